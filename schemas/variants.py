@@ -149,9 +149,9 @@ class VariantReport(Document):
     """Multiply-accumulates for one sample."""
     output_bytes: int
     """The size of one sample's outputs."""
-    float_operators: list[str] = []
+    float_operators: list[str] = Field(default_factory=list)
     """The kinds of operator that still compute in floating point."""
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
     cpu_seconds: Amount
     """Spent making it, with any shared analysis that it was the first to need, but without its final scoring."""
 

@@ -1,0 +1,51 @@
+"""Zip files that nobody has vouched for. Nothing in one is ever unpacked under its own name."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ..schemas import InputError
+
+MAX_UNPACKED_BYTES = 256 * 2**30
+MAX_EXPANSION = 100
+ALWAYS_ALLOWED_BYTES = 2**30  # Small sets of sparse data honestly expand by more.
+MAX_MEMBERS = 2_000_000
+# Python bounds its output while it inflates, but not for bzip2 or LZMA.
+METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+ENCRYPTED = 0x1
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OverflowError)
+
+
+def open_archive(path: Path) -> zipfile.ZipFile:
+    """The archive, if what it unpacks to is within the limits. No member can yield more than the size it declares."""
+    with _reporting_damage():
+        archive = zipfile.ZipFile(path)
+    members = archive.infolist()
+    unpacked = sum(member.file_size for member in members)
+    allowed = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * path.stat().st_size))
+    if unpacked > allowed or len(members) > MAX_MEMBERS:
+        raise InputError(
+            "dataset",
+            f"it unpacks to {unpacked >> 20:,} MiB in {len(members):,} files; the limits for an archive of its size "
+            f"are {allowed >> 20:,} MiB and {MAX_MEMBERS:,} files. Give fewer samples, or store them uncompressed.",
+        )
+    if any(member.flag_bits & ENCRYPTED or member.compress_type not in METHODS for member in members):
+        raise InputError("dataset", "it is encrypted or unusually compressed. Make a plain zip file.")
+    return archive
+
+
+@contextmanager
+def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[IO[bytes]]:
+    with _reporting_damage(), archive.open(name) as member:
+        yield member
+
+
+@contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise InputError("dataset", f"the archive is damaged or cut short ({error}). Save or send it again.") from error

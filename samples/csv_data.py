@@ -1,0 +1,63 @@
+"""A table with one sample in each row."""
+
+import tempfile
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from ..schemas import InputError
+from ..schemas.models import Preprocessing
+from .dataset import UNNAMED, Samples
+from .labels import code_labels
+from .tables import NUMBER, Row, Table
+
+LABEL_HEADINGS = ("label", "labels", "class", "target", "y")
+
+
+def read_csv(stream: IO[bytes], steps: Preprocessing) -> Samples:
+    """The numbers go to a nameless file row by row, so the table need not fit in memory."""
+    table = Table(stream, "dataset")
+    rows = iter(table)
+    first = next(rows, None)
+    label = _label_column(table, first, steps.label_column) if first else None
+    has_row_numbers = table.headings is not None and not table.headings[0]  # As pandas and R write them.
+    features = [column for column in range(has_row_numbers, table.width) if column != label]
+    if first is None or not features:
+        raise InputError("dataset", "it is not an .npz, .npy or zip file, nor a table of numbers. Give one of those.")
+    labelled: list[Row] = []
+    with tempfile.TemporaryFile() as numbers:
+        for row in chain([first], rows):
+            numbers.write(np.array([table.number(row, column) for column in features]).tobytes())
+            if label is not None:
+                labelled.append(Row(row.line, [row.cells[label]]))
+        numbers.flush()
+        inputs = np.asarray(np.memmap(numbers, np.float64, "r")).reshape(-1, len(features))
+    labels = None if label is None else code_labels({"": _labels(table, labelled, steps)}, steps.classes)[""]
+    return Samples({UNNAMED: inputs}, labels)
+
+
+def _label_column(table: Table, first: Row, declared: str | None) -> int | None:
+    headings = [heading.casefold() for heading in table.headings or ()]
+    if declared is None:
+        named = [headings.index(name) for name in LABEL_HEADINGS if name in headings]
+        if "x" in headings and "y" in headings:  # These are coordinates.
+            named.remove(headings.index("y"))
+        ends_in_words = first.cells[-1][:1].isalpha() and first.cells[-1].casefold() not in ("nan", "inf", "na")
+        return named[0] if named else table.width - 1 if ends_in_words else None
+    if declared.casefold() in headings:
+        return headings.index(declared.casefold())
+    if declared.isdecimal() and 1 <= int(declared) <= table.width:
+        return int(declared) - 1
+    raise InputError(
+        "preprocessing.label_column",
+        f"the table has no column '{declared}'. Give a heading, or a number from 1 to {table.width}.",
+    )
+
+
+def _labels(table: Table, rows: list[Row], steps: Preprocessing) -> np.ndarray:
+    if blank := next((row for row in rows if not row.cells[0]), None):
+        raise table.error(blank, "its label is missing. Add it, or remove the row.")
+    if steps.classes or not NUMBER.fullmatch(rows[0].cells[0]):
+        return np.array([row.cells[0] for row in rows])
+    return np.array([table.number(row, 0) for row in rows])

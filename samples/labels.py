@@ -1,0 +1,41 @@
+"""Labels as numbers: int64 for classes, float32 for quantities."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..schemas import InputError
+
+
+def code_labels(parts: Mapping[str, np.ndarray], classes: Sequence[str] | None) -> dict[str, np.ndarray]:
+    """The labels of all parts are coded together, so that a class has one number even if some part lacks it."""
+    if not parts:
+        return {}
+    try:
+        joined = np.concatenate([values[:, 0] if values.shape[1:] == (1,) else values for values in parts.values()])
+    except ValueError as error:
+        raise InputError("dataset", "its labels differ in shape. Give one alike for every sample.") from error
+    coded = _numbered(joined.astype(str), classes) if joined.dtype.kind in "US" else _typed(joined)
+    return dict(zip(parts, np.split(coded, np.cumsum([len(values) for values in parts.values()])[:-1]), strict=True))
+
+
+def _typed(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise InputError("dataset", "some labels are missing or infinite. Remove those samples.")
+    is_one_hot = values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all()
+    if is_one_hot:
+        return values.argmax(axis=1)
+    return values.astype(np.int64 if (values % 1 == 0).all() else np.float32)
+
+
+def _numbered(names: np.ndarray, classes: Sequence[str] | None) -> np.ndarray:
+    found, positions = np.unique(names, return_inverse=True)
+    if classes is None:
+        are_numbers = all(name.isdecimal() and len(name) < 10 for name in found)
+        return found.astype(np.int64)[positions] if are_numbers else positions.astype(np.int64)
+    number = {name: position for position, name in enumerate(classes)}
+    if strangers := [name for name in found if name not in number]:
+        raise InputError(
+            "preprocessing.classes", f"the data has a class '{strangers[0]}', which is not listed. Add it."
+        )
+    return np.array([number[name] for name in found], np.int64)[positions]

@@ -1,0 +1,164 @@
+"""A model's interface and size."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto
+
+from ..schemas import InputError
+from ..schemas.models import ModelFacts, TensorFacts
+from .costs import VIEWS, macs
+from .structure import QUANTIZATION_MARKS, activations, all_nodes, constants, reads, real_inputs
+from .trace import Call, trace
+
+MAX_INPUT_ELEMENTS = 2**28
+ASSUMED_IMAGE_SIDE, ASSUMED_LENGTH = 224, 128
+IN_PLACE = VIEWS | QUANTIZATION_MARKS | {"Relu", "Clip", "LeakyRelu", "Cast", "BatchNormalization"}
+FLOATS = {
+    TensorProto.FLOAT16: "fp16",
+    TensorProto.BFLOAT16: "fp32",
+    TensorProto.FLOAT: "fp32",
+    TensorProto.DOUBLE: "fp64",
+}
+# The inputs that hold weights and biases, for the operators that also take scales and zero points.
+CODED_WEIGHTS = {
+    "QuantizeLinear": (0,),
+    "DequantizeLinear": (0,),
+    "ConvInteger": (1,),
+    "MatMulInteger": (1,),
+    "QLinearConv": (3, 8),
+    "QLinearMatMul": (3,),
+    "QGemm": (3, 6),
+}
+
+InputShapes = Mapping[str, Sequence[int]]
+
+
+def describe(model: onnx.ModelProto, input_shapes: InputShapes | None = None) -> ModelFacts:
+    """The facts of a loaded model. `input_shapes` gives one sample's shape for inputs with axes of free length."""
+    graph = model.graph
+    inputs, batch_size = input_facts(graph, input_shapes or {})
+    samples = batch_size or 1
+    feed = example_feed(inputs, samples)
+    calls, results = trace(model, feed)
+    varying = activations(graph)
+    weights = _weights(graph)
+    sizes = tensor_sizes(graph, calls)
+    outputs = [_output(value, result, samples) for value, result in zip(graph.output, results, strict=True)]
+    return ModelFacts(
+        inputs=inputs,
+        outputs=tuple(outputs),
+        batch_size=batch_size,
+        macs=sum(macs(call) for call in calls if varying.intersection(call.node.input)) // samples,
+        parameters=sum(prod(tensor.dims) for tensor in weights),
+        operators=tuple(sorted(_operators(graph, varying))),
+        input_bytes=sum(map(_sample_bytes, inputs)),
+        output_bytes=sum(map(_sample_bytes, outputs)),
+        peak_activations=_peak(graph, {name: sizes.get(name, 0) for name in varying}) // samples,
+        precision=_precision(weights),
+        assumed_shapes=any(None in i.accepted_shape and i.name not in (input_shapes or {}) for i in inputs),
+    )
+
+
+def example_feed(inputs: Sequence[TensorFacts], samples: int = 1) -> dict[str, np.ndarray]:
+    """Inputs of the right shapes. Ones are valid as pixels, token ids, masks and lengths alike."""
+    shapes = [(samples, *i.sample_shape) if i.batched else i.sample_shape for i in inputs]
+    if sum(map(prod, shapes)) > MAX_INPUT_ELEMENTS:
+        raise InputError("model", f"its inputs have over {MAX_INPUT_ELEMENTS:,} elements. Export it for smaller ones.")
+    return {i.name: np.ones(shape, i.dtype) for i, shape in zip(inputs, shapes, strict=True)}
+
+
+def input_facts(graph: onnx.GraphProto, given: InputShapes) -> tuple[tuple[TensorFacts, ...], int | None]:
+    """The inputs and the batch size. The batch is the first axis of the first input that has more than one."""
+    values = real_inputs(graph)
+    if not values:
+        raise InputError("model", "it has no inputs. Export it with an example input.")
+    shapes = [_declared_shape(value) for value in values]
+    batch = next((shape[0] for shape in shapes if len(shape) > 1), 1)
+    inputs = []
+    for value, shape in zip(values, shapes, strict=True):
+        batched = bool(shape) and shape[0] == batch
+        guess = ASSUMED_IMAGE_SIDE if len(shape) > 3 else ASSUMED_LENGTH
+        sample = given.get(value.name, [length or guess for length in shape[batched:]])
+        inputs.append(
+            TensorFacts(name=value.name, dtype=_dtype(value), shape=shape, batched=batched, sample_shape=tuple(sample))
+        )
+    return tuple(inputs), batch if batch or all(i.batched for i in inputs) else 1
+
+
+def _declared_shape(value: onnx.ValueInfoProto) -> tuple[int | None, ...]:
+    return tuple(axis.dim_value if axis.dim_value > 0 else None for axis in value.type.tensor_type.shape.dim)
+
+
+def _dtype(value: onnx.ValueInfoProto) -> str:
+    element = value.type.tensor_type.elem_type
+    if element in (TensorProto.UNDEFINED, TensorProto.STRING):
+        raise InputError("model", f"'{value.name}' is not a tensor of numbers. Export it without its tokenizer or map.")
+    return onnx.helper.tensor_dtype_to_np_dtype(element).name
+
+
+def _output(value: onnx.ValueInfoProto, result: Any, samples: int) -> TensorFacts:
+    dtype, shape, declared = _dtype(value), np.shape(result), _declared_shape(value)
+    batched = shape[:1] == (samples,)
+    return TensorFacts(
+        name=value.name,
+        dtype=dtype,
+        shape=declared if len(declared) == len(shape) else (None,) * len(shape),
+        batched=batched,
+        sample_shape=shape[batched:],
+    )
+
+
+def _sample_bytes(tensor: TensorFacts) -> int:
+    return prod(tensor.sample_shape) * np.dtype(tensor.dtype).itemsize
+
+
+def _operators(graph: onnx.GraphProto, varying: set[str]) -> set[str]:
+    return {node.op_type for node in all_nodes(graph) if varying.intersection(node.output)} - QUANTIZATION_MARKS
+
+
+def _weights(graph: onnx.GraphProto) -> list[TensorProto]:
+    """The stored tensors that are learned: not shapes, lone numbers, or the scales of a quantized file."""
+    stored = constants(graph)
+    found: dict[str, TensorProto] = {}
+    for node in all_nodes(graph):
+        coded = CODED_WEIGHTS.get(node.op_type)
+        for position, name in enumerate(node.input):
+            if name in stored and prod(stored[name].dims) > 1:
+                is_weight = stored[name].data_type in FLOATS or len(stored[name].dims) > 1
+                if position in coded if coded else is_weight and node.op_type != "Resize":
+                    found[name] = stored[name]
+    return list(found.values())
+
+
+def _precision(weights: list[TensorProto]) -> str:
+    """That of the largest weight, since quantized files keep their biases wider."""
+    element = max(weights, key=lambda tensor: prod(tensor.dims)).data_type if weights else TensorProto.FLOAT
+    name = TensorProto.DataType.Name(element).lower().removeprefix("u")
+    return FLOATS.get(element, name if name in ("int2", "int4", "int8", "int16") else "fp32")
+
+
+def tensor_sizes(graph: onnx.GraphProto, calls: list[Call]) -> dict[str, int]:
+    """The elements in each tensor of the traced run."""
+    sizes = {name: size for call in calls for name, size in call.sizes().items()}
+    for node in graph.node:  # What ONNX Runtime expanded went unseen, but such operators keep their input's size.
+        for name in node.output:
+            sizes.setdefault(name, max((sizes.get(source, 0) for source in node.input), default=0))
+    return sizes
+
+
+def _peak(graph: onnx.GraphProto, sizes: dict[str, int]) -> int:
+    """The most elements alive at once when the nodes run in order, and simple ones overwrite what they read."""
+    last_read = {name: step for step, node in enumerate(graph.node) for name in reads(node)}
+    last_read |= {value.name: len(graph.node) for value in graph.output}
+    peak = alive = sum(sizes[value.name] for value in real_inputs(graph))
+    inner = {name for node in all_nodes(graph)[len(graph.node) :] for name in node.output}
+    for step, node in enumerate(graph.node):
+        written = sum(sizes.get(name, 0) for name in node.output if name in last_read)
+        freed = sum(sizes.get(name, 0) for name in set(reads(node)) - inner if last_read[name] == step)
+        peak = max(peak, alive + written - (freed if node.op_type in IN_PLACE else 0))
+        alive += written - freed
+    return peak

@@ -1,0 +1,84 @@
+"""What is known of an ONNX model without training it, and how raw data becomes its input."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from .base import Count, Document, Positive
+
+Shape = tuple[int, ...]
+
+
+class TensorFacts(Document):
+    """An input or output of a model."""
+
+    name: str
+    dtype: str
+    """As NumPy names it: `float32`, `int64`."""
+    shape: tuple[int | None, ...]
+    """As the model declares it, batch axis included; None where any length will do."""
+    batched: bool
+    """Whether the first axis counts samples. If not, as for a threshold or a cache, one sample is the whole tensor."""
+    sample_shape: Shape
+    """One sample's shape, with the lengths at which the model was measured."""
+
+    @property
+    def accepted_shape(self) -> tuple[int | None, ...]:
+        """The shape that one sample must have."""
+        return self.shape[1:] if self.batched else self.shape
+
+
+class Work(Document):
+    """What all the operators of one kind do for one sample."""
+
+    calls: float = 0
+    macs: float = 0
+    elements: float = 0
+    """Activations read and written."""
+    weights: float = 0
+
+
+class ModelFacts(Document):
+    """A model's interface and size. Counts are for one sample."""
+
+    inputs: tuple[TensorFacts, ...]
+    outputs: tuple[TensorFacts, ...]
+    batch_size: int | None
+    """How many samples a run must be given; None for any number. 1 if some input is not `batched`."""
+    macs: int
+    parameters: int
+    operators: tuple[str, ...]
+    """The ONNX operator types that touch activations, without those that only mark quantization."""
+    input_bytes: int
+    output_bytes: int
+    peak_activations: int
+    """The most activation elements that are alive at once."""
+    precision: str = "fp32"
+    """The format of the widest weight, as the file stores it."""
+    work: dict[str, Work] = Field(default_factory=dict)
+    """By kind of operator, for the latency models that `fatbit profile` fits."""
+    assumed_shapes: bool = False
+    """Some input axis has no fixed length and none was given, so the counts rest on a guess at it."""
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Preprocessing(Document):
+    """How stored samples become a model's input: resized, cropped, then `(x * scale - mean) / std`."""
+
+    resize: Annotated[tuple[Count, ...], Field(min_length=1, max_length=2), BeforeValidator(_listed)] | None = None
+    """The shorter side, or [height, width], in pixels. The middle is then cropped to the model's size."""
+    scale: Positive = 1
+    mean: Annotated[tuple[float, ...], Field(min_length=1), BeforeValidator(_listed)] = (0,)
+    """One figure, or one for each channel."""
+    std: Annotated[tuple[Positive, ...], Field(min_length=1), BeforeValidator(_listed)] = (1,)
+    layout: Literal["nchw", "nhwc"] | None = None
+    """How arrays of images are stored. They are transposed if the model takes the other layout."""
+    channels: Literal["rgb", "bgr"] = "rgb"
+    """The order in which the model takes the colours of RGB images."""
+    label_column: str | None = None
+    """A CSV column's heading, or its number from 1. Default: the one headed label, class, target or y."""
+    classes: tuple[str, ...] | None = None
+    """Class names in the order of the model's outputs. Default: numbers as they are, names in sorted order."""

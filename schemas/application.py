@@ -1,0 +1,137 @@
+"""The application: sensors, and the graph of networks that read them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from .base import Amount, Count, Document, Id, Positive, Share
+from .latency import Basis
+from .models import Preprocessing
+from .precision import Precision
+
+MOST_NETWORKS = 10_000
+
+
+class Sensor(Document):
+    """A source of frames."""
+
+    id: Id
+    at: Id
+    """The processor that it is attached to."""
+    rate_hz: Annotated[Positive, Field(ge=1e-6, le=1e6)] | None = None
+    output_bytes: Amount = 0
+    streams: Annotated[Count, Field(le=1000)] = 1
+    """How many like sensors there are. A network that reads them runs once for each, on one shared model."""
+
+
+class Input(Document):
+    """What a network reads. A bare id is short for `{from: id}`."""
+
+    source: Id = Field(alias="from")
+    bytes: Amount | None = None
+    """A size of its own, which gives it a transfer of its own. Default: the source's `output_bytes`."""
+    previous: bool = False
+    """Read the frame before. Only such inputs may form a cycle."""
+    optional: bool = False
+    """The reader can do without it in a fallback."""
+
+
+def _spelt_out(given: Any) -> Any:
+    return {"from": given} if isinstance(given, str | int) else given
+
+
+class Variant(Document):
+    """One way to run a network, or any other step that takes time."""
+
+    id: Id
+    precision: Precision
+    latency_ms: dict[Id, Amount] = {}
+    """From start to result, by processor id or kind."""
+    occupancy_ms: dict[Id, Amount] = {}
+    """How long a run holds a pipelined engine, by processor id or kind. Default: its latency."""
+    macs: Annotated[float, Field(ge=0, le=1e18)] | None = None
+    """With it, latency is estimated for processors that `latency_ms` leaves out."""
+    parameters: Amount | None = None
+    """The number of weights, which sharpens an estimate."""
+    operators: list[str] = []
+    """The ONNX operators that it needs."""
+    activation_bits: Positive | None = None
+    """The mean width of its activations over all MACs, for bit-serial processors."""
+    accuracy: Share | None = None
+    """Give it on all of a network's variants, or on none (then it is 1)."""
+    memory_mib: Amount = 0
+    weight_kib: Amount = 0
+    resources: dict[Id, Amount] = {}
+    """What it uses of a processor's or board's `resources` while resident."""
+    basis: dict[Id, Basis] = {}
+    """Where each latency comes from. Default: `measured`, for the figures that you give."""
+    expected_ms: dict[Id, Amount] = {}
+    """The median, where `latency_ms` is a cautious estimate. fatbit fills it in."""
+
+    @property
+    def score(self) -> float:
+        return 1.0 if self.accuracy is None else self.accuracy
+
+
+class Network(Document):
+    """A step of the application. Give either `variants` or a `model`."""
+
+    id: Id
+    inputs: list[Annotated[Input, BeforeValidator(_spelt_out, json_schema_input_type=Input | Id)]] = []
+    output_bytes: Amount = 0
+    rate_hz: Annotated[Positive, Field(ge=1e-6, le=1e6)] | None = None
+    """Default: the rate of its slowest input."""
+    deadline_ms: Amount | None = None
+    """From a frame's release to its end."""
+    min_accuracy: Share = 0
+    processors: list[Id] | None = None
+    """The only ones that it may run on."""
+    variants: Annotated[list[Variant], Field(max_length=1000)] = []
+
+    model: str | Annotated[list[str], Field(min_length=1, max_length=20)] | None = None
+    """An ONNX model, or several alternatives: paths in a file, upload ids over HTTP."""
+    dataset: str | None = None
+    """Samples on which its variants are trained and scored."""
+    preprocessing: Preprocessing | None = None
+    max_accuracy_drop: Share = 0.01
+    """How far a variant made from the model may fall below it."""
+    method: str = "auto"
+    """The quantization method."""
+    effort: Literal["quick", "best"] = "quick"
+    latency_ms: dict[Id, Amount] = {}
+    """Your own timings of the model, by processor id or kind."""
+
+    runs_per_frame: Annotated[Count, Field(le=100_000)] = 1
+    """Runs made back to back for each frame, one for each crop, say."""
+    spread: Annotated[Count, Field(le=64)] = 1
+    """Deal its frames in turn to this many copies, each placed on its own."""
+    merges: bool = False
+    """Run once on all the streams of its inputs, instead of once for each."""
+    shares: Id | None = None
+    """Another network that is the same model: a variant that both use on a processor is resident once."""
+    same_variant_as: Id | None = None
+    """Another network whose variant, by id, this one must take too."""
+
+    priority: Positive = 1
+    """A fallback gives up the highest last."""
+    essential: bool | None = None
+    """Whether `survive` must keep it running. Default: true, unless some network is marked true."""
+    fallback_rate_hz: Positive | None = None
+    """The lowest rate that a fallback may drop to. Default: no drop."""
+    fallback_accuracy: Share | None = None
+    """The lowest accuracy that a fallback may drop to. Default: no drop below the floor."""
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model] if isinstance(self.model, str) else self.model or []
+
+
+class Application(Document):
+    """Sensors and networks. It names no hardware but the sensors' hosts, so it serves many systems."""
+
+    sensors: Annotated[list[Sensor], Field(max_length=MOST_NETWORKS)] = []
+    networks: Annotated[list[Network], Field(min_length=1, max_length=MOST_NETWORKS)]
+
+    @property
+    def periodic(self) -> bool:
+        return any(sensor.rate_hz for sensor in self.sensors)

@@ -1,0 +1,164 @@
+"""The hardware: processors, the routers and links between them, and the boards that they share."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from .base import Amount, Count, Document, Id, Positive
+from .latency import LatencyModel
+from .precision import Precision
+
+Figure = Amount | Literal["unknown"]
+PartFigure = Literal["idle_power_w", "mass_g", "volume_cm3", "cost"]
+MOST_PARTS = 5_000
+
+
+def known(figure: Figure) -> float:
+    """An unknown figure adds nothing to a total, and the answer lists that total as incomplete."""
+    return 0.0 if isinstance(figure, str) else figure
+
+
+class Part(Document):
+    """Anything that is carried and powered. Its figures count only while it is in use."""
+
+    id: Id
+    idle_power_w: Figure = 0
+    mass_g: Figure = 0
+    volume_cm3: Figure = 0
+    cost: Figure = 0
+    can_fail: bool = True
+    """False leaves the part out of the failures that are prepared for."""
+
+    def figure(self, name: PartFigure) -> float:
+        return known(getattr(self, name))
+
+
+class Capability(Document):
+    """How a processor performs at one precision."""
+
+    gops: Positive | None = None
+    """The sustained rate, at two operations a MAC. It is taken as given."""
+    peak_gops: Positive | None = None
+    """A datasheet's rate. It is derated."""
+    fit: LatencyModel | None = None
+    """A latency model fitted to measurements."""
+    power_w: Figure = 0
+    """Drawn on top of idle power while a network runs."""
+    peak_power_w: Amount | None = None
+    """The highest momentary draw on top of idle power. Default: `power_w`."""
+
+
+class Processor(Part):
+    """An engine that runs one network at a time."""
+
+    kind: Id | None = None
+    """A name shared by like processors, usable as a key of `latency_ms`."""
+    precisions: Annotated[dict[Precision, Capability], Field(min_length=1)]
+    memory_mib: Amount | None = None
+    weight_memory_kib: Amount | None = None
+    """Room for packed weights, shared by all that is placed here."""
+    resources: dict[Id, Amount] = {}
+    """Other capacities that resident variants use up, such as look-up tables or vector cores."""
+    max_weight_bits: Count | None = None
+    """The widest weight of a variant that is trained for this processor."""
+    read_word_bits: Count | None = None
+    """Variants trained for this processor take widths that pack evenly into this word."""
+    forwards: bool = False
+    """Whether routes may pass through."""
+    switch_ms: Amount = 0
+    """Needed before a run when the run before it here was another model's."""
+    switch_ms_per_mib: Amount = 0
+    """Added to `switch_ms` for each MiB of the incoming variant's weights."""
+    load_mbps: Positive | None = None
+    """How fast a variant is loaded after a failure."""
+    unsupported_operators: list[str] = []
+    """ONNX operators that the engine lacks. A variant that has one cannot run here."""
+    bit_serial: bool = False
+    """Whether estimated latency and energy scale with the width of the activations."""
+    provider: str = "CPUExecutionProvider"
+    """The ONNX Runtime provider with which `fatbit run` executes what is placed here."""
+
+
+class Router(Part):
+    """A switch or hub that routes may pass through."""
+
+
+class Link(Part):
+    """A connection between two processors or routers."""
+
+    ends: tuple[Id, Id]
+    bandwidth_mbps: Positive
+    latency_ms: Amount = 0
+    energy_nj_per_bit: Amount = 0
+    sharing: Literal["per_direction", "one_channel", "unlimited"] = "per_direction"
+    """Which transfers compete for the bandwidth: those going the same way, all of them, or none."""
+
+
+class Mode(Document):
+    """A power mode of a board."""
+
+    id: Id
+    speed: dict[Id, Amount] = {}
+    """By processor, its speed as a multiple of the stated one (default 1). At 0 it runs nothing."""
+    draw: dict[Id, Amount] = {}
+    """By processor, its running power as a multiple of the stated one (default 1)."""
+    idle_power_w: Amount | None = None
+    """Replaces the board's own."""
+    enter_ms: Amount = 0
+    """How long it takes to change into this mode, a reboot included."""
+
+
+class Board(Part):
+    """Whatever several parts share and fail with: a board, a hub, a bus or a power rail."""
+
+    parts: Annotated[list[Id], Field(min_length=1)]
+    """Processors, routers, links or other boards. A part may belong to several boards."""
+    memory_mib: Amount | None = None
+    """Shared by the variants on all of its processors."""
+    resources: dict[Id, Amount] = {}
+    """Shared likewise."""
+    max_power_w: Amount | None = None
+    """The most that the board and its parts may draw at their peak."""
+    slowdown: Amount = 0
+    """The share by which a run here grows for each other processor of the board that hosts a network."""
+    modes: list[Mode] = []
+    """The solver chooses one."""
+
+
+class Device(Document):
+    """A device from the catalogue."""
+
+    device: Id
+    """Its name in the catalogue."""
+    id: Id | None = None
+    count: Annotated[Count, Field(le=500)] = 1
+    overrides: dict[str, Any] = {}
+
+
+class Hardware(Document):
+    """Every part that a mapping may use."""
+
+    devices: Annotated[list[Device], Field(max_length=500)] = []
+    processors: Annotated[list[Processor], Field(max_length=MOST_PARTS)] = []
+    routers: Annotated[list[Router], Field(max_length=MOST_PARTS)] = []
+    links: Annotated[list[Link], Field(max_length=MOST_PARTS)] = []
+    boards: Annotated[list[Board], Field(max_length=MOST_PARTS)] = []
+
+    def parts(self) -> dict[str, Part]:
+        return {part.id: part for part in (*self.processors, *self.routers, *self.links, *self.boards)}
+
+    def within(self, ids: Iterable[str]) -> set[str]:
+        """These parts and everything on those that are boards, however deeply nested."""
+        members = {board.id: board.parts for board in self.boards}
+        found, pending = set(), list(ids)
+        while pending:
+            if (part := pending.pop()) not in found:
+                found.add(part)
+                pending += members.get(part, ())
+        return found
+
+    def lost_with(self, down: Iterable[str]) -> set[str]:
+        """The parts that are down, all that is on them, and the links that end at any of those."""
+        lost = self.within(down)
+        return lost | {link.id for link in self.links if lost.intersection(link.ends)}

@@ -1,0 +1,101 @@
+"""The problem: hardware, an application, and what to minimise."""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import Discriminator, Field, Tag
+
+from .application import Application
+from .base import Amount, Document, Id, Positive
+from .hardware import Hardware
+from .latency import Timing
+
+Total = Literal["power_w", "peak_power_w", "energy_mj", "latency_ms", "mass_g", "volume_cm3", "cost", "accuracy_loss"]
+CARRIED_TOTALS = ("mass_g", "volume_cm3", "cost")
+Remaining = Annotated[Positive, Field(le=1)]
+
+
+class Condition(Document):
+    """A state of the system other than full health."""
+
+    down: list[Id] = []
+    """Processors, routers, links or boards that are lost."""
+    bandwidth: dict[Id, Remaining] = {}
+    """By link, the share of its bandwidth that is left."""
+    memory: dict[Id, Remaining] = {}
+    """By processor or board, the share of its memory that is left."""
+    speed: dict[Id, Remaining] = {}
+    """By processor, the share of its speed that is left when it is throttled or partly busy."""
+    limits: dict[Total, Amount] = {}
+    """Tighter limits, such as the power that a low battery allows."""
+
+
+class Scenario(Condition):
+    """A named condition to prepare for."""
+
+    id: Id
+
+
+class FallbackPolicy(Document):
+    """What to prepare for."""
+
+    depth: Annotated[int, Field(ge=0, le=10)] = 1
+    """How many parts may be down at once."""
+    scenarios: Annotated[list[Scenario], Field(max_length=100)] = []
+    """Each is prepared alone, and together with every failure up to `depth`."""
+    max_mode_change_ms: Amount = 1000
+    """A fallback never changes a board into a mode that takes longer than this to enter."""
+
+
+class Pin(Document):
+    """Where a network must run."""
+
+    processor: Id
+    variant: Id | None = None
+
+
+HardwareT = TypeVar("HardwareT")
+ApplicationT = TypeVar("ApplicationT")
+
+
+class _Problem(Document, Generic[HardwareT, ApplicationT]):
+    hardware: HardwareT
+    application: ApplicationT
+    objective: dict[Total, Amount] = {}
+    """Weights over totals. Default: `power_w` if sensors have rates, else `latency_ms`."""
+    limits: dict[Total, Amount] = {}
+    """Upper limits on totals."""
+    time_limit_s: Annotated[Positive, Field(le=86_400)] = 10
+    """For one solve, building the model included."""
+    fallbacks: FallbackPolicy = FallbackPolicy()
+    survive: Annotated[int, Field(ge=0, le=3)] = 0
+    """Choose the cheapest hardware that keeps the essential networks running through any this many failures."""
+    pinned: dict[Id, Pin] = {}
+    """By network, a placement that is already decided."""
+    owned: list[Id] = []
+    """Parts that are on board anyway, and so do not count against the limits on mass, volume and cost."""
+    timings: Annotated[list[Timing], Field(max_length=100_000)] = []
+    """Your own measurements. In a file, this may be the path of a CSV sheet."""
+
+
+class Problem(_Problem[Hardware, Application]):
+    """A problem with its hardware and application spelt out."""
+
+    @property
+    def weights(self) -> dict[Total, float]:
+        return self.objective or {"power_w" if self.application.periodic else "latency_ms": 1.0}
+
+
+def _form(given: Any) -> str:
+    return "<name>" if isinstance(given, str) else "<whole>"
+
+
+_Name = Annotated[Id, Tag("<name>")]
+
+
+class ProblemRequest(
+    _Problem[
+        Annotated[Annotated[Hardware, Tag("<whole>")] | _Name, Discriminator(_form)],
+        Annotated[Annotated[Application, Tag("<whole>")] | _Name, Discriminator(_form)],
+    ]
+):
+    """A problem, whose hardware and application may each be the name of a stored or built-in one."""

@@ -1,0 +1,123 @@
+"""JSON and YAML text as plain data, within limits on size and nesting."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+import yaml
+
+from .base import InputError
+
+MOST_BYTES = 64 * 2**20
+MOST_VALUES = 5_000_000  # with YAML aliases expanded
+MOST_NESTING = 32
+
+_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+
+
+class _Loader(yaml.CSafeLoader):
+    """Leaves scalars as text for the schema to read. YAML 1.1 would take `010` for 8 and an id `no` for false."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
+        for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        merges = any(key.tag == _MERGE for key, _ in node.value)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise InputError(_line(key.start_mark), f"the key '{key.value}' appears twice. Keep one.")
+                seen.add(key.value)
+        super().flatten_mapping(node)
+        if merges:  # a merged mapping may be merged again, and must not seem to repeat the keys that it overrode
+            node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
+
+
+def parse_json(text: bytes | str) -> Any:
+    _refuse_too_long(text)
+    try:
+        return json.loads(text, object_pairs_hook=_without_duplicates)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno}", f"this is not valid JSON: {error.msg}. Correct it there.") from None
+    except UnicodeDecodeError:
+        raise InputError("", "this is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError("", "this is nested too deeply. Flatten it.") from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError("", f"this is not valid JSON: {error}") from None
+
+
+def parse_yaml(text: bytes | str) -> Any:
+    _refuse_too_long(text)
+    try:
+        _refuse_too_large(text)
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        cause = " ".join(filter(None, (error.context, error.problem)))
+        fix = "Indent with spaces, not tabs, and check the brackets and colons there."
+        raise InputError(_line(error.problem_mark), f"this is not valid YAML: {cause}. {fix}") from None
+    except yaml.YAMLError:
+        raise InputError("", "this is not UTF-8 text, or it holds a control character. Save it as UTF-8.") from None
+    except InputError:
+        raise
+    except (ValueError, LookupError, AttributeError):  # what PyYAML raises for a value that belies its tag
+        raise InputError("", "a value does not match its YAML tag, such as !!int. Remove the tag.") from None
+
+
+def line_of(text: bytes | str, place: str) -> int | None:
+    """The line of a valid YAML or JSON text that an error's place points to, or as near as the text goes."""
+    if stated := re.fullmatch(r"line (\d+)", place):
+        return int(stated[1])
+    try:
+        node, line = yaml.compose(text, _Loader) if place else None, None
+    except yaml.YAMLError:
+        return None
+    for step in re.findall(r"[^.\[\]]+", place):
+        if isinstance(node, yaml.MappingNode):
+            key, node = next(((k, v) for k, v in node.value if k.value == step), (None, None))
+        elif isinstance(node, yaml.SequenceNode) and step.isdigit() and int(step) < len(node.value):
+            key = node = node.value[int(step)]
+        else:
+            break
+        line = key.start_mark.line + 1 if key else line
+    return line
+
+
+def _line(mark: Any) -> str:
+    return f"line {mark.line + 1}" if mark else ""
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(data := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError("", f"the key '{key}' appears twice in one object. Keep one.")
+    return data
+
+
+def _refuse_too_long(text: bytes | str) -> None:
+    if len(text) > MOST_BYTES:
+        raise InputError("", f"the document is over {MOST_BYTES >> 20} MiB. Split it.")
+
+
+def _refuse_too_large(text: bytes | str) -> None:
+    """Count on the stream of events, before anything is built: aliases can make a few lines enormous."""
+    values, sizes, opened = 0, {}, []
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            sizes[event.anchor] = MOST_VALUES  # an alias inside its own anchor has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MOST_NESTING:
+            raise InputError(_line(event.start_mark), f"this is nested over {MOST_NESTING} deep. Flatten it.")
+        if values > MOST_VALUES:
+            message = f"with its aliases expanded, the document has over {MOST_VALUES:,} values. Use fewer."
+            raise InputError(_line(event.start_mark), message)

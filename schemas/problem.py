@@ -1,6 +1,6 @@
 """The problem: hardware, an application, and what to minimise."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
@@ -53,13 +53,9 @@ class Pin(Document):
     variant: Id | None = None
 
 
-HardwareT = TypeVar("HardwareT")
-ApplicationT = TypeVar("ApplicationT")
+class _Terms(Document):
+    """What a problem says beside its hardware and application."""
 
-
-class _Problem(Document, Generic[HardwareT, ApplicationT]):
-    hardware: HardwareT
-    application: ApplicationT
     objective: dict[Total, Amount] = {}
     """Weights over totals. Default: `power_w` if sensors have rates, else `latency_ms`."""
     limits: dict[Total, Amount] = {}
@@ -77,8 +73,11 @@ class _Problem(Document, Generic[HardwareT, ApplicationT]):
     """Your own measurements. In a file, this may be the path of a CSV sheet."""
 
 
-class Problem(_Problem[Hardware, Application]):
+class Problem(_Terms):
     """A problem with its hardware and application spelt out."""
+
+    hardware: Hardware
+    application: Application
 
     @property
     def weights(self) -> dict[Total, float]:
@@ -92,10 +91,8 @@ def _form(given: Any) -> str:
 _Name = Annotated[Id, Tag("<name>")]
 
 
-class ProblemRequest(
-    _Problem[
-        Annotated[Annotated[Hardware, Tag("<whole>")] | _Name, Discriminator(_form)],
-        Annotated[Annotated[Application, Tag("<whole>")] | _Name, Discriminator(_form)],
-    ]
-):
+class ProblemRequest(_Terms):
     """A problem, whose hardware and application may each be the name of a stored or built-in one."""
+
+    hardware: Annotated[Annotated[Hardware, Tag("<whole>")] | _Name, Discriminator(_form)]
+    application: Annotated[Annotated[Application, Tag("<whole>")] | _Name, Discriminator(_form)]

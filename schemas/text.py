@@ -19,7 +19,7 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 class _Loader(yaml.CSafeLoader):
     """Leaves scalars as text for the schema to read. YAML 1.1 would take `010` for 8 and an id `no` for false."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
         for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
     }

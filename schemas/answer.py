@@ -1,8 +1,9 @@
 """The answer: a mapping, what is proved about it, and its fallbacks."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from .base import Document
+from .explanations import Fix, Insight, Reason
 from .latency import Basis
 from .problem import Total
 
@@ -69,6 +70,8 @@ class Mapping(Document):
     """By board in use, its power mode."""
     parts: list[str] = []
     """The parts in use."""
+    spares: list[str] | None = None
+    """With `survive`, the other parts on board. Its mass, volume and cost count them, and fallbacks use no others."""
     schedule: Schedule = Schedule()
 
     @property
@@ -78,6 +81,18 @@ class Mapping(Document):
     @property
     def proved(self) -> bool:
         return self.status in ("optimal", "infeasible")
+
+
+class Switch(Document):
+    """What it takes to change from the mapping to a fallback."""
+
+    preloaded: dict[str, list[str]] = {}
+    """By processor, the networks whose fallback variants already wait in its spare memory."""
+    loaded: dict[str, list[str]] = {}
+    """By processor, the networks whose variants must be loaded after the failure."""
+    load_bytes: int = 0
+    time_ms: float | None = 0
+    """From noticing the failure until all is loaded and in its mode. Absent if a processor lacks `load_mbps`."""
 
 
 class Fallback(Mapping):
@@ -94,21 +109,9 @@ class Fallback(Mapping):
     """Networks that run below their asked rate or accuracy."""
     rates_hz: dict[str, float] = {}
     """The rates of the networks that were slowed."""
-
-
-class Reason(Document):
-    """One of a set of requirements that conflict."""
-
-    path: str
-    """A JSON Pointer into the problem."""
-    message: str
-
-
-class Fix(Document):
-    """A change that makes the problem feasible."""
-
-    path: str
-    value: Any
+    why: dict[str, str] = {}
+    """By sensor or network, why it was given up or reduced."""
+    switch: Switch | None = None
 
 
 class FallbackProgress(Document):
@@ -140,6 +143,7 @@ class Answer(Mapping):
     on_board: OnBoard | None = None
     reasons: list[Reason] = []
     fixes: list[Fix] = []
+    insight: Insight | None = None
     incomplete: dict[Total, list[str]] = {}
     """Totals that lack a figure, with the figures that they lack."""
     notes: list[str] = []

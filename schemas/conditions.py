@@ -1,14 +1,15 @@
 """A problem as it stands after a failure, and with what a fallback concedes. Both are problems again."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from .application import Network, Variant
+from .answer import Mapping
+from .application import Application, Network, Variant
 from .base import InputError
 from .errors import suggest
 from .hardware import Board, Hardware, Processor
-from .problem import CARRIED_TOTALS, Condition, Problem
-from .rates import asked_rates_hz
+from .problem import CARRIED_TOTALS, Condition, Problem, Total
+from .rates import asked_rates_hz, in_order
 
 Holder = TypeVar("Holder", Processor, Board)
 
@@ -39,9 +40,21 @@ def under(problem: Problem, condition: Condition) -> Problem:
     if condition.speed:
         networks = [n.but(variants=[_slowed(v, condition.speed) for v in n.variants]) for n in application.networks]
         application = application.but(networks=networks)
-    tighter = {total: min(limit, problem.limits.get(total, limit)) for total, limit in condition.limits.items()}
     hardware = _what_is_left(problem.hardware, condition)
-    return problem.but(hardware=hardware, application=application, limits=problem.limits | tighter)
+    return problem.but(hardware=hardware, application=application, limits=_tighter(problem, condition))
+
+
+def falling_back(problem: Problem, mapping: Mapping, condition: Condition) -> Problem:
+    """What a fallback must solve: no pins, the mapping's parts on board, and no slow change of mode."""
+
+    def within_reach(board: Board) -> Board:
+        slowest_ms, current = problem.fallbacks.max_mode_change_ms, mapping.modes.get(board.id)
+        # A spare board waits in whichever mode it will need.
+        return board.but(modes=[m for m in board.modes if current in (None, m.id) or m.enter_ms <= slowest_ms])
+
+    hardware = problem.hardware.but(boards=[within_reach(board) for board in problem.hardware.boards])
+    unpinned = problem.but(hardware=hardware, pinned={}, survive=0, limits=_tighter(problem, condition))
+    return under(carrying(unpinned, mapping.parts), condition)
 
 
 def carrying(problem: Problem, parts: Collection[str]) -> Problem:
@@ -56,7 +69,7 @@ def carrying(problem: Problem, parts: Collection[str]) -> Problem:
 
 
 def conceding(
-    problem: Problem, given_up: Collection[str], reduced: Collection[str], rates_hz: Mapping[str, float]
+    problem: Problem, given_up: Collection[str], reduced: Collection[str], rates_hz: dict[str, float]
 ) -> Problem:
     """The problem without the sensors and networks given up, and with lower floors and rates for those reduced."""
     asked_hz = asked_rates_hz(problem.application)
@@ -75,6 +88,20 @@ def conceding(
         networks=[kept(n) for n in problem.application.networks if n.id not in given_up],
     )
     return problem.but(application=application)
+
+
+def lowest_rates_hz(application: Application) -> dict[str, float]:
+    """How far a fallback may slow each sensor and network. One that states no rate follows the inputs that it needs."""
+    lowest = {name: float(rate) for name, rate in asked_rates_hz(application).items()}
+    for network in in_order(application) if lowest else ():
+        needed = [] if network.rate_hz else [i.source for i in network.inputs if not (i.optional or i.previous)]
+        floors_hz = [network.fallback_rate_hz] if network.fallback_rate_hz else [lowest[source] for source in needed]
+        lowest[network.id] = min([lowest[network.id], *floors_hz])
+    return lowest
+
+
+def _tighter(problem: Problem, condition: Condition) -> dict[Total, float]:
+    return problem.limits | {t: min(limit, problem.limits.get(t, limit)) for t, limit in condition.limits.items()}
 
 
 def _what_is_left(hardware: Hardware, condition: Condition) -> Hardware:
@@ -100,7 +127,7 @@ def _what_is_left(hardware: Hardware, condition: Condition) -> Hardware:
     )
 
 
-def _slowed(variant: Variant, speed: Mapping[str, float]) -> Variant:
+def _slowed(variant: Variant, speed: dict[str, float]) -> Variant:
     def stretched(times_ms: dict[str, float]) -> dict[str, float]:
         return {processor: ms / speed.get(processor, 1) for processor, ms in times_ms.items()}
 

@@ -1,0 +1,86 @@
+"""All the rules together, and whether what a mapping says of itself is true."""
+
+from math import isclose
+
+from ..schemas import Mapping, Problem, Total
+from . import placement, runs, totals, transfers
+from .layout import Layout, Violation, on_grid
+
+OPTIMALITY_GAP = 1e-4
+STATED_TO = {"rel_tol": 1e-4, "abs_tol": 1e-6}  # how near a stated figure must be to the true one
+
+RULES = (
+    placement.check_choices,
+    placement.check_ties,
+    placement.check_capacities,
+    runs.check_inputs,
+    runs.check_frame_order,
+    runs.check_deadlines,
+    runs.check_processors,
+    transfers.check_routes,
+    transfers.check_departures,
+    transfers.check_bandwidth,
+    totals.check_board_power,
+)
+
+
+def totals_of(problem: Problem, mapping: Mapping) -> dict[Total, float]:
+    """The totals that a mapping's placements, modes, routes and start times give. Its other figures are ignored.
+
+    Raises a Violation for the first rule that it breaks.
+    """
+    return _enforce(Layout(problem, mapping))
+
+
+def fits(problem: Problem, mapping: Mapping) -> bool:
+    """Whether a mapping, perhaps made for other conditions, is valid here with its start times unchanged."""
+    try:
+        totals_of(problem, mapping)
+    except Violation:
+        return False
+    return True
+
+
+def check(problem: Problem, mapping: Mapping) -> None:
+    """Raises a Violation unless the mapping obeys every rule and states its figures truly."""
+    if not mapping.found:
+        if mapping.placements:
+            raise Violation(f"an answer that is {mapping.status} has placements")
+        return
+    layout = Layout(problem, mapping)
+    found = _enforce(layout)
+    _check_stated_layout(layout)
+    _check_stated_totals(problem, mapping, found)
+
+
+def _enforce(layout: Layout) -> dict[Total, float]:
+    for rule in RULES:
+        rule(layout)
+    found = totals.totals(layout)
+    totals.check_limits(layout, found)
+    return found
+
+
+def _check_stated_layout(layout: Layout) -> None:
+    mapping = layout.mapping
+    for part in layout.in_use.symmetric_difference(mapping.parts):
+        raise Violation(f"the parts in use are misstated, {part} among them")
+    for name, placed in layout.placed.items():
+        if mapping.placements[name].precision != placed.precision:
+            raise Violation(f"{name} runs at {placed.precision}, not {mapping.placements[name].precision}")
+    for run in mapping.schedule.runs:
+        if on_grid(run.end_ms) != layout.ready_us(run.network, run.frame):
+            raise Violation(f"frame {run.frame} of {run.network} does not end at {run.end_ms:g} ms")
+
+
+def _check_stated_totals(problem: Problem, mapping: Mapping, found: dict[Total, float]) -> None:
+    for total, amount in found.items():
+        if total not in mapping.totals or not isclose(mapping.totals[total], amount, **STATED_TO):
+            raise Violation(f"{total} is {amount:g}, not {mapping.totals.get(total)}")
+    objective = sum(weight * found[total] for total, weight in problem.weights.items() if weight)
+    if mapping.objective is None or not isclose(mapping.objective, objective, **STATED_TO):
+        raise Violation(f"the objective is {objective:g}, not {mapping.objective}")
+    if mapping.bound is None or placement.exceeds(mapping.bound, mapping.objective):
+        raise Violation(f"{mapping.bound} is no bound on {mapping.objective:g}")
+    if mapping.status == "optimal" and placement.exceeds(mapping.objective * (1 - OPTIMALITY_GAP), mapping.bound):
+        raise Violation(f"{mapping.objective:g} is called optimal, with a bound of only {mapping.bound:g}")

@@ -1,0 +1,78 @@
+"""The totals of a mapping, and the limits on them."""
+
+from collections.abc import Iterable
+
+from ..schemas import Total
+from ..schemas.hardware import known
+from ..schemas.problem import CARRIED_TOTALS
+from ..schemas.workload import US_PER_MS
+from .layout import Delivery, Layout, Placed, Violation
+from .placement import exceeds
+
+NJ_PER_MJ = 1e6
+
+
+def totals(layout: Layout) -> dict[Total, float]:
+    found: dict[Total, float] = {}
+    energy_mj = sum(map(run_energy_mj, layout.placed.values())) + sum(map(sent_energy_mj, layout.deliveries.values()))
+    if layout.period_us:
+        found["power_w"] = energy_mj * US_PER_MS / layout.period_us + idle_power_w(layout, layout.in_use)
+    else:
+        found["energy_mj"] = energy_mj
+    found["peak_power_w"] = peak_power_w(layout, layout.in_use)
+    found["latency_ms"] = max(map(layout.response_us, layout.workload.tasks.values())) / US_PER_MS
+    for total in CARRIED_TOTALS:
+        found[total] = sum(layout.parts[name].figure(total) for name in sorted(layout.in_use))
+    found["accuracy_loss"] = sum(map(accuracy_loss, layout.placed.values()))
+    return found
+
+
+def run_energy_mj(placed: Placed) -> float:
+    """Of all its frames in a period."""
+    return len(placed.task.frames) * placed.occupancy_ms * known(placed.capability.power_w) * placed.draw
+
+
+def sent_energy_mj(delivery: Delivery) -> float:
+    return delivery.bits * sum(link.energy_nj_per_bit for link in delivery.links) / NJ_PER_MJ
+
+
+def accuracy_loss(placed: Placed) -> float:
+    return max(variant.score for variant in placed.task.network.variants) - placed.variant.score
+
+
+def idle_power_w(layout: Layout, parts: Iterable[str]) -> float:
+    by_mode = {board: mode.idle_power_w for board, mode in layout.modes.items() if mode.idle_power_w is not None}
+    return sum(by_mode.get(name, layout.parts[name].figure("idle_power_w")) for name in sorted(parts))
+
+
+def peak_power_w(layout: Layout, parts: set[str]) -> float:
+    def drawn_w(placed: Placed) -> float:
+        stated_w = placed.capability.peak_power_w
+        return placed.draw * (known(placed.capability.power_w) if stated_w is None else stated_w)
+
+    return idle_power_w(layout, parts) + sum(max(map(drawn_w, on)) for host, on in layout.on.items() if host in parts)
+
+
+def against_limits(layout: Layout, found: dict[Total, float]) -> dict[Total, float]:
+    """What counts against each limit: its total, without the parts that are owned."""
+    bought = [layout.parts[name] for name in layout.in_use.difference(layout.problem.owned)]
+    return {
+        total: sum(part.figure(total) for part in bought) if total in CARRIED_TOTALS else found[total]
+        for total in layout.problem.limits
+    }
+
+
+def check_limits(layout: Layout, found: dict[Total, float]) -> None:
+    """No total is over its limit."""
+    for total, amount in against_limits(layout, found).items():
+        if exceeds(amount, limit := layout.problem.limits[total]):
+            raise Violation(f"{total} is {amount:g}, and its limit is {limit:g}")
+
+
+def check_board_power(layout: Layout) -> None:
+    """A board and its parts stay within its `max_power_w` at their peak."""
+    for board in layout.boards:
+        if board.max_power_w is not None:
+            peak_w = peak_power_w(layout, layout.aboard[board.id] & layout.in_use | {board.id})
+            if exceeds(peak_w, board.max_power_w):
+                raise Violation(f"{board.id} draws {peak_w:g} W at its peak, and may draw {board.max_power_w:g}")

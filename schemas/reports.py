@@ -1,0 +1,71 @@
+"""Reports that are made on request, from further solves or from the stored fallbacks."""
+
+from .answer import Mapping, OnBoard, Status
+from .base import Document
+from .explanations import Fix, Reason
+from .problem import Total
+
+
+class Comparison(Document):
+    """Another mapping, set against the one in hand."""
+
+    message: str
+    other: Mapping
+    objective_change: float | None = None
+    totals_change: dict[Total, float] = {}
+    moved: list[str] = []
+    reasons: list[Reason] = []
+    """Why the other one is infeasible, if it is."""
+    fixes: list[Fix] = []
+
+
+class Headroom(Document):
+    """How far the load can grow."""
+
+    message: str
+    factor: float | None = None
+    """For rates, the highest multiple of the asked ones for which a mapping was found."""
+    rates_hz: dict[str, float] = {}
+    streams: dict[str, int] = {}
+    proved: bool
+    """Whether the next step up is proved infeasible."""
+    mapping: Mapping | None = None
+    reasons: list[Reason] = []
+    """What stops the next step up."""
+
+
+class Frontier(Document):
+    """Mappings of which none is dominated by another, from the least of the first total to the least of the second."""
+
+    axes: tuple[Total, Total]
+    points: list[Mapping]
+    complete: bool
+    """Whether it is proved that no point is missing."""
+
+
+class Impact(Document):
+    """What one failure costs."""
+
+    down: list[str]
+    scenarios: list[str]
+    status: Status
+    objective_change: float | None = None
+    """Absent if something is given up or reduced, since the two are then not alike."""
+    moved: list[str]
+    reduced: list[str]
+    given_up: list[str]
+    switch_ms: float | None = None
+
+
+class ResilienceReport(Document):
+    """How a mapping stands up to the failures whose fallbacks are stored."""
+
+    single_points_of_failure: list[str]
+    """Parts whose loss alone stops an essential network."""
+    survives: int
+    """The essential networks keep running through any this many failures, as far as the stored fallbacks show."""
+    impacts: list[Impact]
+    """Worst first. Failures that change nothing are left out."""
+    harmless: int
+    """How many those are."""
+    on_board: OnBoard

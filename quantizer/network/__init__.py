@@ -1,0 +1,7 @@
+"""An ONNX model as something that torch can run and train: the one graph that every method shares."""
+
+from .interpreter import Changes, Format, Network, Values
+from .layers import Layer
+from .simplify import simplify
+
+__all__ = ["Changes", "Format", "Layer", "Network", "Values", "simplify"]

@@ -1,0 +1,89 @@
+"""Turns a model that is already quantized back into the float model that it stands for."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto
+
+from .graph import Graph
+from .steps import attributes
+
+# For each fused operator: the float operator, where each coded input's triple of (codes, scale, zero point) starts,
+# and where the output's scale and zero point start.
+FUSED = {
+    "QLinearConv": ("Conv", (0, 3), 6),
+    "QLinearMatMul": ("MatMul", (0, 3), 6),
+    "QGemm": ("Gemm", (0, 3), 7),
+    **{f"QLinear{name}": (name, (0, 3), 6) for name in ("Add", "Mul")},
+    **{f"QLinear{name}": (name, (0,), 3) for name in ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid")},
+}
+BIAS_PLACES = {"QLinearConv": 8, "QGemm": 6}
+INTEGER_PRODUCTS = {"ConvInteger": "Conv", "MatMulInteger": "MatMul"}
+CODE_MOVERS = {"MaxPool", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze"}
+
+
+def undo_quantization(graph: Graph) -> None:
+    _unfuse(graph)
+    _undo_dynamic(graph)
+    _unpair(graph)
+
+
+def _unfuse(graph: Graph) -> None:
+    """Writes each fused integer operator as DequantizeLinear, the float operator and QuantizeLinear."""
+    for node in graph.rewriting():
+        options = attributes(node) if node.op_type in FUSED else {}
+        if node.op_type not in FUSED or options.pop("channels_last", 0):
+            graph.nodes.append(node)
+            continue
+        operator, starts, end = FUSED[node.op_type]
+        given = [*node.input, *[""] * 9]
+        axes = (1, 0 if operator == "Conv" or options.get("transB") else -1)
+        inputs = [graph.add("DequantizeLinear", *given[at : at + 3], axis=axes[n]) for n, at in enumerate(starts)]
+        if bias := given[BIAS_PLACES.get(node.op_type, -1)]:
+            unit = graph.add("Mul", given[1], given[4])
+            inputs.append(graph.add("Mul", graph.add("Cast", bias, to=TensorProto.FLOAT), unit))
+        result = graph.add(operator, *inputs, output="" if given[end] else node.output[0], **options)
+        if given[end]:
+            graph.add("QuantizeLinear", result, *given[end : end + 2], output=node.output[0])
+
+
+def _undo_dynamic(graph: Graph) -> None:
+    """Makes a dynamically quantized product a float one, whose input scale is then 1."""
+    readers, sources = graph.readers(), {}
+    for node in graph.rewriting():
+        if node.op_type == "DynamicQuantizeLinear" and all(
+            reader.op_type in INTEGER_PRODUCTS and reader.input[1] in graph.constants
+            for reader in readers[node.output[0]]
+        ):
+            sources[node.output[0]] = node.input[0]
+            graph.constants[node.output[1]] = np.ones((), np.float32)
+        elif node.op_type in INTEGER_PRODUCTS and node.input[0] in sources:
+            zero = graph.constants[node.input[3]] if any(node.input[3:]) else 0
+            weight = graph.store(f"{node.input[1]}.float", graph.constants[node.input[1]].astype(np.float32) - zero)
+            operator = INTEGER_PRODUCTS[node.op_type]
+            graph.add(operator, sources[node.input[0]], weight, output=node.output[0], **attributes(node))
+        else:
+            graph.nodes.append(node)
+
+
+def _unpair(graph: Graph) -> None:
+    """Replaces QuantizeLinear and its DequantizeLinear by a Clip, which may be all that is left of a Relu."""
+    floats: dict[str, str] = {}
+    for node in graph.rewriting():
+        source = floats.get(node.input[0]) if node.input else None
+        if node.op_type == "DequantizeLinear" and source:
+            graph.add("Identity", source, output=node.output[0])
+            continue
+        graph.nodes.append(node)  # Pruned later, unless some operator still reads the codes.
+        if node.op_type in CODE_MOVERS and source:
+            floats[node.output[0]] = graph.add(node.op_type, source, *node.input[1:], **attributes(node))
+        elif node.op_type == "QuantizeLinear" and (bounds := _bounds(graph, node)):
+            floats[node.output[0]] = graph.add("Clip", node.input[0], *(graph.store("bound", b) for b in bounds))
+
+
+def _bounds(graph: Graph, quantize: onnx.NodeProto) -> tuple[np.ndarray, ...] | None:
+    scale = graph.constants.get(quantize.input[1])
+    zero = graph.constants.get(quantize.input[2]) if any(quantize.input[2:]) else np.zeros((), np.uint8)
+    if scale is None or zero is None or scale.size > 1 or zero.dtype.kind not in "iu":
+        return None
+    codes = np.iinfo(zero.dtype)
+    return tuple(scale.reshape(()) * (code - zero.item()) for code in (codes.min, codes.max))

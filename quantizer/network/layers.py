@@ -1,0 +1,106 @@
+"""The weight tensors that can be quantized, each seen as a matrix with a row for every output channel."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+import onnx
+from torch import Tensor
+
+from ...graph.costs import RECURRENT
+from .graph import Graph
+from .simplify import channel_axis
+from .steps import attributes
+from .windows import Window, draw
+
+WEIGHT_PLACES = {
+    **dict.fromkeys(("Conv", "ConvTranspose", "Gemm"), (1,)),
+    **dict.fromkeys(RECURRENT, (1, 2)),
+    "MatMul": (0, 1),
+    "Gather": (0,),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    name: str
+    """That of its weight tensor."""
+    node: onnx.NodeProto
+    shape: tuple[int, ...]
+    order: tuple[int, ...]
+    """The weight's axes in the order that the matrix has them."""
+    rows: int
+    groups: int = 1
+    """The rows fall into this many equal groups, each of which multiplies its own part of the input."""
+    source: str | None = None
+    """The tensor that it multiplies. None for an embedding, a shared weight and others that are simply rounded."""
+    bias: str | None = None
+    """Convolutions and dense layers have one, and only they run on integer kernels."""
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def columns(self) -> int:
+        return self.size // self.rows
+
+    @property
+    def feeds_back(self) -> bool:
+        """Whether it multiplies its own node's hidden states."""
+        return self.source in self.node.output
+
+    def as_matrix(self, weight: Tensor) -> Tensor:
+        return weight.permute(self.order).reshape(self.rows, -1)
+
+    def as_weight(self, matrix: Tensor) -> Tensor:
+        return matrix.reshape([self.shape[axis] for axis in self.order]).permute(np.argsort(self.order).tolist())
+
+    def patches(self, source: Tensor, count: int, seed: int) -> Tensor:
+        """Up to `count` of the vectors that the matrix multiplies, as (groups, count, columns)."""
+        if self.node.op_type == "Conv":
+            geometry = {"kernel_shape": self.shape[2:], **attributes(self.node)}
+            geometry.pop("group", None)
+            by_group = Window(source, **geometry).patches(source, count, seed).unflatten(2, (self.groups, -1))
+            return by_group.permute(2, 0, 1, 3).flatten(2)
+        vectors = source.transpose(0, 1).flatten(1, 2) if self.feeds_back else source.reshape(1, -1, self.columns)
+        return vectors[:, draw(vectors.shape[1], count, seed)]
+
+    def macs(self, x: Tensor, y: Tensor) -> int:
+        """The multiply-accumulates of one call, whose first input is `x` and whose first output is `y`."""
+        if self.node.op_type in RECURRENT:
+            return prod(x.shape[:2]) * self.size
+        if self.node.op_type == "ConvTranspose":
+            return x.numel() * prod(self.shape[1:])
+        return 0 if self.node.op_type == "Gather" else y.numel() * self.columns
+
+
+def find_layers(graph: Graph) -> dict[str, Layer]:
+    """The graph's layers by name, in running order."""
+    layers: dict[str, Layer] = {}
+    readers = graph.readers()
+    for node in graph.nodes:
+        for place in () if node.domain else WEIGHT_PLACES.get(node.op_type, ()):
+            name = node.input[place]
+            weight = graph.constants.get(name)
+            if weight is not None and weight.dtype == np.float32 and weight.ndim > 1 and np.isfinite(weight).all():
+                layers.setdefault(name, _layer(node, place, weight.shape, graph.biases.get(name), len(readers[name])))
+    return layers
+
+
+def _layer(node: onnx.NodeProto, place: int, shape: tuple[int, ...], bias: str | None, uses: int) -> Layer:
+    name, rank, options = node.input[place], len(shape), attributes(node)
+    if node.op_type in RECURRENT:
+        source = None if uses > 1 or options.get("layout") else node.input[0] if place == 1 else node.output[0]
+        return Layer(
+            name, node, shape, (0, 1, 2), shape[0] * shape[1], shape[0] if source and place == 2 else 1, source
+        )
+    if node.op_type == "Conv":
+        order = (0, *range(2, rank), 1)  # Channels last, as patches are gathered.
+    else:
+        first = 0 if place == 0 or options.get("group", 1) > 1 else channel_axis(node)
+        first = rank - 2 + place if node.op_type == "MatMul" else first
+        order = (first, *(axis for axis in range(rank) if axis != first))
+    if bias is None:
+        return Layer(name, node, shape, order, shape[order[0]])
+    return Layer(name, node, shape, order, shape[order[0]], options.get("group", 1), node.input[0], bias)

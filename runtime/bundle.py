@@ -1,0 +1,154 @@
+"""The fat binary: a sealed ZIP archive of a problem, its decision table, its variants and a few samples."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..schemas import Document, Fallback, InputError, Mapping, Problem
+from .seal import BLANK_SEAL, Source, content_of, sealed, verify
+
+Tensors = dict[str, np.ndarray]
+VariantKey = tuple[str, str]
+"""A network's id and its variant's."""
+
+
+class Entry(Document):
+    """One row of the decision table."""
+
+    down: list[str]
+    scenarios: list[str]
+    plan: int | None
+    """An index into `plans`, or null if no mapping was found."""
+
+
+class Table(Document):
+    """What to run in each state that was foreseen. The first entry and the first plan are for full health."""
+
+    entries: list[Entry]
+    plans: list[Fallback]
+
+
+class Index(Document):
+    """Which member of the archive holds each network's variants, and the samples of each of its inputs."""
+
+    models: dict[str, dict[str, str]]
+    samples: dict[str, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A bundle whose seal has been checked."""
+
+    id: str
+    """The SHA-256 of all but its signature and checksum."""
+    signed: bool
+    problem: Problem = field(repr=False)
+    table: Table = field(repr=False)
+    models: dict[VariantKey, bytes] = field(repr=False)
+    samples: dict[str, Tensors] = field(repr=False)
+
+
+def write_bundle(
+    problem: Problem,
+    mapping: Mapping,
+    fallbacks: Iterable[Fallback] = (),
+    files: dict[VariantKey, bytes] | None = None,
+    samples: dict[str, Tensors] | None = None,
+    *,
+    signing_key: Source | None = None,
+) -> bytes:
+    """The bundle of a resolved problem. The same arguments always give the same bytes.
+
+    `files` holds the variants' ONNX models. `samples` holds a few values for each input of a
+    network, stacked along a first axis.
+    """
+    if not mapping.found:
+        raise InputError("mapping", f"it is {mapping.status}, so there is nothing to run. Bundle a solved problem.")
+    table = _tabulate(mapping, fallbacks)
+    members: dict[str, bytes] = {}
+
+    def stored(folder: str, content: bytes, suffix: str) -> str:
+        name = f"{folder}/{hashlib.sha256(content).hexdigest()}.{suffix}"
+        members[name] = content
+        return name
+
+    index = Index(models={}, samples={})
+    for (network, variant), content in sorted((files or {}).items()):
+        index.models.setdefault(network, {})[variant] = stored("models", content, "onnx")
+    for network, inputs in sorted((samples or {}).items()):
+        index.samples[network] = {name: stored("samples", _npy(array), "npy") for name, array in inputs.items()}
+    documents: dict[str, str | bytes] = {
+        "table.json": table.model_dump_json(),
+        "index.json": index.model_dump_json(),
+        "problem.json": problem.model_dump_json(exclude_defaults=True),
+    }
+    return sealed(_zipped(documents | members), signing_key)
+
+
+def open_bundle(source: Source, *, public_key: Source | None = None) -> Bundle:
+    """Reads a bundle, unless it is damaged, of a newer format, or not signed by the key given."""
+    content, place = content_of(source), name_of(source)
+    digest, signed = verify(content, public_key, place)
+    try:
+        members = _unzipped(content)
+        index = Index.model_validate_json(members["index.json"])
+        return Bundle(
+            id=digest,
+            signed=signed,
+            problem=Problem.model_validate_json(members["problem.json"]),
+            table=Table.model_validate_json(members["table.json"]),
+            models={(n, v): members[name] for n, variants in index.models.items() for v, name in variants.items()},
+            samples={
+                network: {key: np.load(io.BytesIO(members[name]), allow_pickle=False) for key, name in inputs.items()}
+                for network, inputs in index.samples.items()
+            },
+        )
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(place, f"its content cannot be read ({cause}). Write it again with this fatbit.") from None
+
+
+def name_of(source: Source) -> str:
+    return "bundle" if isinstance(source, bytes) else str(source)
+
+
+def _tabulate(mapping: Mapping, fallbacks: Iterable[Fallback]) -> Table:
+    """States that have the same answer share one plan."""
+    healthy = Fallback(**{name: getattr(mapping, name) for name in Mapping.model_fields})
+    plans: dict[str, tuple[int, Fallback]] = {}
+    entries = []
+    for fallback in (healthy, *fallbacks):
+        number = None
+        if fallback.found:
+            plan = fallback.but(down=[], scenarios=[], precomputed=True)
+            number, _ = plans.setdefault(plan.but(status="feasible", bound=None).digest(), (len(plans), plan))
+        entries.append(Entry(down=fallback.down, scenarios=fallback.scenarios, plan=number))
+    return Table(entries=entries, plans=[plan for _, plan in plans.values()])
+
+
+def _npy(array: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _zipped(members: dict[str, str | bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # uncompressed, and with a fixed date
+        archive.comment = BLANK_SEAL
+    return buffer.getvalue()
+
+
+def _unzipped(content: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+        compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
+        if compressed or sum(member.compress_size for member in members) > len(content):
+            raise ValueError("its members are compressed or overlap")
+        return {member.filename: archive.read(member) for member in members}

@@ -1,0 +1,39 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: run demo examples test lint
+
+run: .venv/installed  ## Start the service. ARGS="--port 9000" passes options on.
+	$(BIN)/fatbit serve $(ARGS)
+
+demo: examples/digits/.made  ## Train, map and fall back on a real model.
+	$(BIN)/fatbit map examples/digits/digits.yaml
+
+examples: $(patsubst %/make.py,%/.made,$(wildcard examples/*/make.py))  ## Make the models of every example.
+
+examples/%/.made: examples/%/make.py | .venv/installed
+	$(BIN)/python $<
+	@touch $@
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
+	$(INSTALL) '.[examples]'
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed

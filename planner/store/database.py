@@ -1,0 +1,117 @@
+"""Connections and transactions, which behave alike on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+
+from ...schemas import InputError
+from .errors import StoreFull, StoreUnavailable
+from .settings import Settings
+from .tables import REVISION, metadata
+
+BUSY_TIMEOUT_S = 60
+POSTGRES_DISK_FULL = "53100"
+POSTGRES_WRITE_LOCK = int.from_bytes(b"fatbit")
+
+
+class Database:
+    """Writers take turns, so a transaction may check and then act. Readers never wait."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.url = _url_of(settings)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        options = {"timeout": BUSY_TIMEOUT_S} if self.is_sqlite else {"connect_timeout": 5}
+        # A read is one statement, and needs no transaction; `write` begins its own.
+        self.engine = create_engine(self.url, connect_args=options, isolation_level="AUTOCOMMIT", max_overflow=64)
+        event.listen(self.engine, "handle_error", _explain)
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+        try:
+            self._bring_up_to_date()
+        except DatabaseError as error:
+            raise InputError(str(self.url), f"this is not a usable database: {error.orig}.") from error
+
+    def rows(self, statement: Executable, **parameters: Any) -> list[Row]:
+        with self.engine.connect() as connection:
+            return list(connection.execute(statement, parameters))
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:  # Leaving it rolls back whatever was not committed.
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})")
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+
+    def insert(self, table: Table) -> Any:
+        """An INSERT that has the `on_conflict_` methods."""
+        if self.is_sqlite:
+            from sqlalchemy.dialects.sqlite import insert
+        else:
+            from sqlalchemy.dialects.postgresql import insert
+        return insert(table)
+
+    def _bring_up_to_date(self) -> None:
+        with self.engine.connect() as connection:
+            if _revision(connection) == REVISION:
+                return
+        with self.write() as connection:
+            found = _revision(connection)
+            if found is None:
+                metadata.create_all(connection)
+                connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
+                connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
+            elif found > REVISION:
+                raise InputError(
+                    str(self.url), "a newer fatbit wrote this data. Upgrade fatbit, or use another folder."
+                )
+            elif found < REVISION:
+                migrate(connection)
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command, config  # Slow to import, and seldom needed.
+
+    setup = config.Config(attributes={"connection": connection})
+    setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(setup, "head")
+
+
+def _url_of(settings: Settings) -> URL:
+    if not settings.database_url:
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "fatbit.sqlite"))
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise InputError("FATBIT_DATABASE_URL", "write postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE.")
+
+
+def _revision(connection: Connection) -> str | None:
+    if inspect(connection).has_table("alembic_version"):
+        return connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return None
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+
+
+def _explain(context: ExceptionContext) -> None:
+    cause = context.original_exception
+    if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == POSTGRES_DISK_FULL:
+        raise StoreFull from cause
+    if context.is_disconnect or isinstance(context.sqlalchemy_exception, OperationalError):
+        raise StoreUnavailable(f"the database cannot be used: {' '.join(str(cause).split())}") from cause

@@ -1,0 +1,35 @@
+"""The store as a whole."""
+
+from ...schemas import Application, Hardware, InputError
+from ...schemas.stored import StoredDataset, StoredModel, StoredVariant
+from . import tables
+from .database import Database
+from .fallbacks import Fallbacks
+from .files import Files
+from .mappings import Mappings
+from .settings import Settings
+from .shelves import FileShelf, NamedShelf, Variants
+
+
+class Store:
+    """Any number of threads may share one, and any number of processes may open the same."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings = settings or Settings()
+        try:
+            self.files = files = Files(settings)
+        except OSError as error:
+            raise InputError(str(settings.data_dir), f"cannot hold data ({error.strerror}). Use another.") from error
+        self.checkpoints = settings.data_dir.resolve() / "checkpoints"
+        """A folder from which interrupted training resumes."""
+        self.database = database = Database(settings)
+        self.hardware = NamedShelf(database, tables.hardware, Hardware, "hardware")
+        self.applications = NamedShelf(database, tables.applications, Application, "application")
+        self.models = FileShelf(database, tables.models, StoredModel, "model", files)
+        self.datasets = FileShelf(database, tables.datasets, StoredDataset, "data set", files)
+        self.variants = Variants(database, tables.variants, StoredVariant, "variant", files)
+        self.mappings = Mappings(database)
+        self.fallbacks = Fallbacks(database)
+
+    def close(self) -> None:
+        self.database.engine.dispose()

@@ -1,0 +1,71 @@
+"""The database's layout. A change here needs a new `REVISION`, and a script for it in `migrations/versions`."""
+
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+
+def _documents(name: str) -> Table:
+    return Table(name, metadata, Column("id", Text, primary_key=True), Column("document", Text, nullable=False))
+
+
+def _mapping_column() -> Column:
+    return Column("mapping", Text, ForeignKey("mappings.id", ondelete="CASCADE"), primary_key=True)
+
+
+hardware = _documents("hardware")
+applications = _documents("applications")
+models = _documents("models")
+datasets = _documents("datasets")
+
+variants = Table(
+    "variants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("request", Text, primary_key=True),  # a hash of the model, data and recipe that led to the file
+    Column("model", Text, ForeignKey("models.id"), nullable=False, index=True),
+    Column("dataset", Text, ForeignKey("datasets.id"), index=True),
+    Column("document", Text, nullable=False),
+)
+
+mappings = Table(
+    "mappings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created_s", Double, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("objective", Double),
+    Column("layout", Text, nullable=False),  # a hash of the part of the answer that its fallbacks depend on
+    Column("fallbacks_ready", Integer, nullable=False),
+    Column("fallbacks_total", Integer, nullable=False),
+    Column("answer", Text, nullable=False),  # without its `fallbacks`, which change far more often
+)
+
+# Apart from `mappings`, whose rows are rewritten and read many times a second.
+problems = Table(
+    "problems",
+    metadata,
+    _mapping_column(),
+    Column("submitted", Text, nullable=False),
+    Column("resolved", Text),
+)
+
+needs = Table(
+    "needs",
+    metadata,
+    _mapping_column(),
+    Column("kind", Text, primary_key=True),  # the name of the table that holds what is needed
+    Column("id", Text, primary_key=True),
+    Index("ix_needs_id", "id"),
+)
+
+fallbacks = Table(
+    "fallbacks",
+    metadata,
+    _mapping_column(),
+    Column("id", Text, primary_key=True),
+    Column("foreseen", Boolean, nullable=False),
+    Column("document", Text, nullable=False),
+)

@@ -1,0 +1,61 @@
+"""The store's records. The `id` of a model, a data set or a variant is a hash of its file."""
+
+from .answer import Status
+from .base import Document, Id
+from .models import ModelFacts, Preprocessing
+from .variants import Recipe, VariantReport
+
+
+class StoredModel(Document):
+    """An ONNX model, with its weights inside."""
+
+    id: str
+    name: str = ""
+    """The name of the file that it first came from."""
+    facts: ModelFacts
+
+
+class StoredDataset(Document):
+    """Samples to train and score variants on."""
+
+    id: str
+    name: str = ""
+    """The name of the file that it first came from."""
+    train_samples: int = 0
+    test_samples: int = 0
+    labelled: bool = False
+
+
+class VariantRequest(Recipe):
+    """A recipe, with the model and the data that it is for."""
+
+    model: Id
+    dataset: Id | None = None
+    preprocessing: Preprocessing | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{name: getattr(self, name) for name in Recipe.model_fields})
+
+
+class StoredVariant(Document):
+    """A quantized ONNX file. Different requests may lead to the same file, and so to the same `id`."""
+
+    id: str
+    model: str
+    dataset: str | None = None
+    preprocessing: Preprocessing | None = None
+    report: VariantReport
+    """Its recipe, size and accuracy."""
+
+
+class MappingSummary(Document):
+    """How far a stored problem has come."""
+
+    id: str
+    created_s: float
+    """When it was first submitted, in seconds since 1970."""
+    status: Status
+    objective: float | None
+    fallbacks_ready: int
+    fallbacks_total: int

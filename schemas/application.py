@@ -53,6 +53,8 @@ class Variant(Document):
     """With it, latency is estimated for processors that `latency_ms` leaves out."""
     parameters: Amount | None = None
     """The number of weights, which sharpens an estimate."""
+    work: dict[str, Amount] = Field(default_factory=dict)
+    """What its model does, by kind of operator, for profiled processors. fatbit fills it in."""
     operators: list[str] = []
     """The ONNX operators that it needs."""
     activation_bits: Positive | None = None

@@ -132,8 +132,12 @@ class Device(Document):
     device: Id
     """Its name in the catalogue."""
     id: Id | None = None
+    """Default: its name. Copies are numbered from 1, and the engines of a board are called `id.engine`."""
     count: Annotated[Count, Field(le=500)] = 1
-    overrides: dict[str, Any] = {}
+    attached_to: Id | None = None
+    """The processor, router or device that it is plugged into, by the link that the catalogue gives it."""
+    overrides: dict[str, Any] = Field(default_factory=dict)
+    """Figures that replace or add to the catalogue's, in the same shape."""
 
 
 class Hardware(Document):

@@ -1,24 +1,57 @@
 """Where a latency comes from: the user's timings, or a model fitted to measurements."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from .base import Amount, Document, Id, Positive
+from .precision import Precision
 
 Basis = Literal["measured", "fitted", "datasheet"]
+Macs = Annotated[float, Field(ge=0, le=1e18)]
 
 
 class LatencyModel(Document):
-    """An engine's median latency as a function of a model's size."""
+    """An engine's latency as a sum of terms."""
 
-    fixed_ms: Amount = 0
-    ms_per_gmac: Amount = 0
+    ms_per: dict[str, Amount]
+    """Milliseconds for each unit of a term: `run`, `gmac`, `root_gmac`, `mparam`, `traffic`, or a kind of `work`."""
     safe_factor: Positive = 1
-    """What the median is multiplied by to cover 90% of measurements."""
+    """What the sum is multiplied by to cover 90% of the measurements that were held out of the fit."""
+    cached_mparams: Amount = 0
+    """Millions of weights that stay on the chip, and so do not count in `mparam`."""
+    gmacs_seen: tuple[Amount, Amount] | None = None
+    """The smallest and largest model measured."""
+    coarser: "LatencyModel | None" = None
+    """Used for a variant that does not say enough about itself for these terms."""
+    occupancy: "LatencyModel | None" = None
+    """How long a run holds a pipelined engine."""
 
 
 class Timing(Document):
     """One of the user's own measurements."""
 
     network: Id
+    """A network of the application or, with `macs`, any other model, which then only calibrates the engine."""
     processor: Id
+    """An id or a kind."""
     latency_ms: Amount
+    occupancy_ms: Amount | None = None
+    variant: Id | None = None
+    precision: Precision | None = None
+    """The precision at which it ran."""
+    macs: Macs | None = None
+    parameters: Amount | None = None
+
+
+class Estimate(Document):
+    """How long a model is expected to take on a processor, at one of its precisions."""
+
+    processor: Id
+    precision: Precision
+    latency_ms: float
+    safe_ms: float
+    """What a mapping plans with."""
+    basis: Basis
+    extrapolated: bool = False
+    """The model is larger or smaller than any that the engine was measured on."""

@@ -28,16 +28,6 @@ class TensorFacts(Document):
         return self.shape[1:] if self.batched else self.shape
 
 
-class Work(Document):
-    """What all the operators of one kind do for one sample."""
-
-    calls: float = 0
-    macs: float = 0
-    elements: float = 0
-    """Activations read and written."""
-    weights: float = 0
-
-
 class ModelFacts(Document):
     """A model's interface and size. Counts are for one sample."""
 
@@ -55,8 +45,8 @@ class ModelFacts(Document):
     """The most activation elements that are alive at once."""
     precision: str = "fp32"
     """The format of the widest weight, as the file stores it."""
-    work: dict[str, Work] = Field(default_factory=dict)
-    """By kind of operator, for the latency models that `fatbit profile` fits."""
+    work: dict[str, float] = Field(default_factory=dict)
+    """How much of each kind of work it does, for the latency models that `fatbit profile` fits."""
     assumed_shapes: bool = False
     """Some input axis has no fixed length and none was given, so the counts rest on a guess at it."""
 

@@ -1,0 +1,56 @@
+"""The built-in devices and systems.
+
+In a device's file every figure is either `unknown` or `{is: FIGURE, from: SOURCE, note: ...}`, where SOURCE is a key
+of the file's `sources`, and every `fit` names an entry of fits.yaml.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..schemas.hardware import Device, Hardware
+from ..schemas.text import parse_yaml
+from .latency import published_fits
+
+DEVICES = Path(__file__).with_name("devices")
+SYSTEMS = Path(__file__).with_name("systems")
+
+
+@cache
+def device_names() -> list[str]:
+    return sorted(file.stem for file in DEVICES.glob("*.yaml"))
+
+
+def cited_device(name: str) -> dict[str, Any]:
+    """A device as the catalogue has it, with its title and the source of each figure."""
+    return parse_yaml((DEVICES / f"{name}.yaml").read_bytes())
+
+
+@cache
+def device_figures(name: str) -> dict[str, Any]:
+    """The figures alone, in the shape that `overrides` take."""
+    return _plain({key: value for key, value in cited_device(name).items() if key not in ("title", "sources")})
+
+
+@cache
+def builtin_hardware() -> dict[str, Hardware]:
+    """The systems that a problem may name: the whole ones, then each device on its own."""
+    from .composing import compose
+
+    systems = {file.stem: Hardware.model_validate(parse_yaml(file.read_bytes())) for file in SYSTEMS.glob("*.yaml")}
+    return systems | {name: compose(Hardware(devices=[Device(device=name)])) for name in device_names()}
+
+
+def _plain(cited: Any) -> Any:
+    if isinstance(cited, list):
+        return [_plain(item) for item in cited]
+    if not isinstance(cited, dict):
+        return cited
+    if "is" in cited:
+        return cited["is"]
+    return {key: _fit(value) if key == "fit" else _plain(value) for key, value in cited.items()}
+
+
+def _fit(named: str | dict[str, str]) -> dict[str, Any]:
+    fits = published_fits()
+    return fits[named] if isinstance(named, str) else fits[named["latency"]] | {"occupancy": fits[named["occupancy"]]}

@@ -1,0 +1,38 @@
+title: NVIDIA Jetson Orin NX 16GB
+idle_power_w: {is: 4.6, from: ark, note: "measured at the module's input"}
+mass_g: {is: 345, from: mini, note: "with the reComputer Mini's carrier, fan and enclosure"}
+volume_cm3: {is: 251, from: mini, note: "63 × 95 × 42 mm, likewise"}
+cost: unknown
+memory_mib: {is: 16384, from: mini}
+slowdown: {is: 0.15, from: contention, note: "an Orin's GPU and DLAs ran 28 to 31% slower with all three busy"}
+link: {bandwidth_mbps: {is: 10000, from: mini, note: USB 3.2}}
+engines:
+  cpu:
+    # Only the sum of CPU and GPU was measured. It is split by taking the GPU's share to follow its clock:
+    # 12.3 W over idle at 408 MHz and 23.0 W at 1173 MHz make 14 mW/MHz, and leave the CPU 6.6 W at 1498 MHz.
+    power_w: {is: 8.4, from: ark, note: "at 1984 MHz, which drew 1.8 W more"}
+    precisions: {fp16: {fit: orin-nx-cpu-fp16}, fp32: {fit: orin-nx-cpu-fp32}}
+  gpu:
+    power_w: {is: 16.4, from: ark, note: "at 1173 MHz"}
+    precisions: {int8: {fit: orin-nx-gpu-int8}, fp16: {fit: orin-nx-gpu-fp16}, fp32: {fit: orin-nx-gpu-fp32}}
+  dla:
+    count: {is: 2, from: mini}
+    power_w: {is: 2.1, from: dla, note: "a third of the GPU's rate, at 2.6 times its work for each watt"}
+    precisions:
+      int8: {peak_gops: {is: 10000, from: datasheet, note: "half the sparse rate"}}
+# The names are clock caps, not watts. The GPU's fits are taken to hold at 918 MHz, its top clock before Super mode,
+# and no gain is claimed above that. No source gives the clocks of the 10W and 15W modes, which take a reboot to enter.
+modes:
+  - id: 25W
+    speed: {is: {cpu: 0.755, gpu: 0.444}, from: ark, note: "1498 of 1984 MHz, and 408 of 918 MHz"}
+    draw: {is: {cpu: 0.786, gpu: 0.348}, from: ark, note: "16.9 W under load"}
+  - id: 40W
+    speed: {is: {cpu: 0.755}, from: ark}
+    draw: {is: {cpu: 0.786}, from: ark, note: "27.6 W under load"}
+  - id: MAXN_SUPER
+sources:
+  ark: https://github.com/ARK-Electronics/ark_jetson_kernel/blob/2d14d440ebeb/docs/power.md
+  contention: https://github.com/NVIDIA/TensorRT/issues/2745
+  datasheet: https://github.com/marcoslucianops/DeepStream-Yolo/issues/601
+  dla: https://github.com/NVIDIA/Deep-Learning-Accelerator-SW/blob/ea61780e417c/README.md
+  mini: https://github.com/Seeed-Studio/wiki-documents/blob/014ccc1fcdc6/docs/Edge/NVIDIA_Jetson/reComputer_Jetson_Series/reComputer_Mini/reComputer_Mini_Getting_Started.md

@@ -1,0 +1,15 @@
+title: Raspberry Pi 5, 8 GB, its four cores as one processor
+idle_power_w: {is: 2.8, from: reviews, note: at the wall}
+mass_g: unknown
+volume_cm3: unknown
+cost: {is: 80, from: launch, note: in 2023}
+memory_mib: {is: 8192, from: shop}
+forwards: true
+link: {bandwidth_mbps: {is: 1000, from: shop, note: Ethernet}}
+power_w: {is: 6.9, from: reviews, note: "9.7 W under stress, less idle"}
+peak_power_w: {is: 11.0, from: reviews, note: "13.8 W under Linpack, less idle"}
+precisions: {int8: {fit: pi-5-cpu-int8}, fp16: {fit: pi-5-cpu-fp16}, fp32: {fit: pi-5-cpu-fp32}}
+sources:
+  launch: https://codeduino.com/news/raspberry-pi-5-launched
+  reviews: https://github.com/geerlingguy/sbc-reviews/blob/968b675e2f81/web/data/results.yml
+  shop: https://education.raspberrypiaustralia.online/raspberry-pi-5-8gb-model

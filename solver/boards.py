@@ -1,0 +1,85 @@
+"""What boards do to their processors: the pace that modes and neighbours set, and the capacities that they share."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from ..schemas import Board, Hardware, Mode, Processor, Variant
+
+
+class Pace(NamedTuple):
+    """One state of a processor's boards, and how it then runs."""
+
+    modes: tuple[tuple[str, str], ...] = ()  # by board, its mode
+    crowds: tuple[tuple[str, int], ...] = ()  # by board that slows down, how many of its processors host a network
+    stretch: float = 1
+    draw: float = 1
+
+
+class Capacity(NamedTuple):
+    """Room that the variants resident on some processors share."""
+
+    holder: str
+    field: str  # of a variant
+    resource: str | None
+    available: float
+
+    def demand(self, variant: Variant) -> float:
+        return variant.resources.get(self.resource, 0) if self.resource else getattr(variant, self.field)
+
+
+class Boards:
+    """Which parts are on which boards, however deeply nested."""
+
+    def __init__(self, hardware: Hardware) -> None:
+        self.all = hardware.boards
+        self.aboard = {board.id: hardware.within(board.parts) for board in hardware.boards}
+        self.processors = {
+            name: [p.id for p in hardware.processors if p.id in parts] for name, parts in self.aboard.items()
+        }
+        self._under: dict[str, list[Board]] = defaultdict(list)
+        for board in hardware.boards:
+            for part in self.aboard[board.id]:
+                self._under[part].append(board)
+
+    def under(self, part: str) -> list[Board]:
+        return self._under.get(part, [])
+
+    def beneath(self, parts: Collection[str]) -> set[str]:
+        """These parts, and each board that any of them is on."""
+        return {*parts, *(board.id for part in parts for board in self.under(part))}
+
+    def paces(self, processor: str) -> list[Pace]:
+        """Every pace at which the processor can run at all."""
+        boards = self.under(processor)
+        modes = product(*([(board, mode) for mode in board.modes] for board in boards if board.modes))
+        crowds = [[(b, n + 1) for n in range(len(self.processors[b.id]))] for b in boards if b.slowdown]
+        paces = (_pace(processor, *state) for state in product(modes, product(*crowds)))
+        return [pace for pace in paces if pace]
+
+    def pace(self, processor: str, modes: dict[str, Mode], hosts: Collection[str]) -> Pace | None:
+        """Its pace in these modes, beside these other hosts. None if it is off."""
+        boards = self.under(processor)
+        crowds = [(b, sum(p in hosts or p == processor for p in self.processors[b.id])) for b in boards if b.slowdown]
+        return _pace(processor, [(board, modes[board.id]) for board in boards if board.modes], crowds)
+
+    def capacities(self, processor: Processor) -> list[Capacity]:
+        """The processor's own, and those of its boards."""
+        stated = [(processor.id, "weight_kib", None, processor.weight_memory_kib)]
+        for holder in (processor, *self.under(processor.id)):
+            stated.append((holder.id, "memory_mib", None, holder.memory_mib))
+            stated += [(holder.id, "resources", name, amount) for name, amount in holder.resources.items()]
+        return [Capacity(holder, field, name, amount) for holder, field, name, amount in stated if amount is not None]
+
+
+def _pace(processor: str, modes: Collection[tuple[Board, Mode]], crowds: Collection[tuple[Board, int]]) -> Pace | None:
+    if not (speed := prod(mode.speed.get(processor, 1) for _, mode in modes)):
+        return None
+    return Pace(
+        modes=tuple((board.id, mode.id) for board, mode in modes),
+        crowds=tuple((board.id, hosts) for board, hosts in crowds),
+        stretch=prod(1 + board.slowdown * (hosts - 1) for board, hosts in crowds) / speed,
+        draw=prod(mode.draw.get(processor, 1) for _, mode in modes),
+    )

@@ -1,0 +1,146 @@
+"""A problem in the solver's terms: tasks with their options, the streams between them, and what everything costs."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from math import floor, inf
+from typing import NamedTuple
+
+from ..schemas import Mode, Problem, Total, Workload
+from ..schemas.problem import CARRIED_TOTALS
+from ..schemas.workload import US_PER_MS
+from .boards import Boards
+from .options import Option, options_of
+from .routes import Topology
+
+FIRST_BREADTH = 4
+
+
+class Need(NamedTuple):
+    """One frame of a stream, which must arrive before one frame of its reader starts."""
+
+    frame: int
+    reader_frame: int
+    grace_us: int  # a period, if the frame is of the period before
+
+
+@dataclass(eq=False)
+class Stream:
+    """An output that crosses once to each processor that reads it."""
+
+    source: str
+    reader: str | None  # set if it serves this reader alone
+    size_bytes: float = 0
+    needs: dict[str, list[Need]] = field(default_factory=dict)  # by reader
+
+
+class Instance:
+    """Everything about a problem that no choice changes."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        workload = Workload(problem.application)
+        self.tasks, self.feeds = workload.tasks, workload.feeds
+        self.period_us = workload.period_us or 0
+        self.parts = problem.hardware.parts()
+        self.processors = {processor.id: processor for processor in problem.hardware.processors}
+        self.boards = Boards(problem.hardware)
+        self.capacities = {name: self.boards.capacities(processor) for name, processor in self.processors.items()}
+        paces = {name: self.boards.paces(name) for name in self.processors}
+        self.options = {n: list(options_of(problem, task, self.processors, paces)) for n, task in self.tasks.items()}
+        self.ties = self._ties()
+        self.streams = self._streams()
+        self.inputs: dict[str, list[Stream]] = {name: [] for name in self.tasks}
+        self.outputs: dict[str, list[Stream]] = {name: [] for name in (*self.feeds, *self.tasks)}
+        for stream in self.streams:
+            self.outputs[stream.source].append(stream)
+            for reader in stream.needs:
+                self.inputs[reader].append(stream)
+
+        self.weights: dict[Total, float] = {total: weight for total, weight in problem.weights.items() if weight}
+        self.counted: set[Total] = {*self.weights, *problem.limits}
+        self.energy_total: Total = "power_w" if self.period_us else "energy_mj"
+        self.energy_per_mj = US_PER_MS / self.period_us if self.period_us else 1.0
+        self.price_per_mj = self.weights.get(self.energy_total, 0) * self.energy_per_mj
+        self.price_per_us = self.weights.get("latency_ms", 0) / US_PER_MS
+        self.prices = {name: self.part_price(name) for name in self.parts}
+        self.topology = Topology(problem.hardware, self.prices, FIRST_BREADTH)
+        self.significant = self._significant_parts()
+        self.contested = self._contested_streams()
+
+    def option_share(self, option: Option, total: Total) -> float:
+        """What an option adds to a total, whatever else is chosen."""
+        if total == self.energy_total:
+            return option.energy_mj * self.energy_per_mj
+        return option.accuracy_loss if total == "accuracy_loss" else 0
+
+    def option_price(self, option: Option) -> float:
+        return option.energy_mj * self.price_per_mj + option.accuracy_loss * self.weights.get("accuracy_loss", 0)
+
+    def part_share(self, part: str, total: Total, mode: Mode | None = None) -> float:
+        """What a part in use adds to a total."""
+        if total in CARRIED_TOTALS:
+            return self.parts[part].figure(total)
+        if total not in ("power_w", "peak_power_w"):
+            return 0
+        return mode.idle_power_w if mode and mode.idle_power_w is not None else self.parts[part].figure("idle_power_w")
+
+    def part_price(self, part: str, mode: Mode | None = None) -> float:
+        return sum(weight * self.part_share(part, total, mode) for total, weight in self.weights.items())
+
+    def exempt(self, total: Total) -> list[str]:
+        """The parts that do not count against a total's limit."""
+        return self.problem.owned if total in CARRIED_TOTALS else []
+
+    def allowance_us(self, task: str) -> float:
+        """How long a frame may take from its release, by its deadline and by the limit on latency."""
+        deadline_ms = self.tasks[task].network.deadline_ms
+        allowed_ms = min(inf if deadline_ms is None else deadline_ms, self.problem.limits.get("latency_ms", inf))
+        return floor(allowed_ms * US_PER_MS * (1 + 1e-12)) if allowed_ms < inf else inf
+
+    def widen(self) -> None:
+        """List more of a mesh's routes."""
+        self.topology = Topology(self.problem.hardware, self.prices, 4 * self.topology.breadth)
+
+    def _ties(self) -> dict[str, str]:
+        """By task that must take the same variant as others, the name of their group."""
+        leaders = {network.same_variant_as for network in self.problem.application.networks}
+        groups = {name: task.network.same_variant_as or task.network.id for name, task in self.tasks.items()}
+        return {name: leader for name, leader in groups.items() if leader in leaders}
+
+    def _streams(self) -> list[Stream]:
+        streams: dict[tuple[str, str | None], Stream] = {}
+        for name, task in self.tasks.items():
+            for frame in task.frames:
+                for read in frame.reads:
+                    key = read.source, name if read.private else None
+                    stream = streams.get(key) or streams.setdefault(key, Stream(*key))
+                    stream.size_bytes = max(stream.size_bytes, read.size_bytes)
+                    need = Need(read.frame, frame.number, read.periods_back * self.period_us)
+                    stream.needs.setdefault(name, []).append(need)
+        return list(streams.values())
+
+    def _significant_parts(self) -> set[str]:
+        """Those whose being in use changes anything."""
+        ruling = {board.id for board in self.boards.all if board.modes or board.max_power_w is not None}
+        ruling |= {name for name in self.parts if any(self.part_share(name, total) for total in self.counted)}
+        return self.problem.hardware.within(
+            ruling | (self.processors.keys() if "peak_power_w" in self.counted else set())
+        )
+
+    def _contested_streams(self) -> list[Stream]:
+        """Those that cannot simply take their quickest route at once."""
+        links = self.problem.hardware.links
+        if self.significant & {*self.topology.relays, *(link.id for link in links)}:
+            return self.streams
+        metered = self.energy_total in self.counted
+        if any(link.sharing != "unlimited" or (metered and link.energy_nj_per_bit) for link in links):
+            return [stream for stream in self.streams if stream.size_bytes]
+        return []
+
+
+def grouped(options: list[Option]) -> dict[str, list[Option]]:
+    """By processor."""
+    groups = defaultdict(list)
+    for option in options:
+        groups[option.processor].append(option)
+    return groups

@@ -1,0 +1,146 @@
+"""A solution as the search holds it, its totals, and the mapping that it becomes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..schemas import Mapping, Mode, Placement, Run, Schedule, Total, Transfer
+from ..schemas.problem import CARRIED_TOTALS
+from ..schemas.workload import US_PER_MS
+from .instance import Instance, Stream
+from .options import Option
+from .program import exceeds
+from .routes import Route
+
+GAP = 1e-4  # between a mapping and its bound, within which it is optimal
+
+Job = tuple[str, int]  # a task or a feed, and one of its frames
+
+
+class Leg(NamedTuple):
+    """A stream's way to one processor."""
+
+    stream: Stream
+    to: str
+
+
+@dataclass
+class Draft:
+    """Choices that may or may not have a schedule. Any of them may be missing."""
+
+    options: dict[str, Option] = field(default_factory=dict)
+    modes: dict[str, Mode] = field(default_factory=dict)
+    routes: dict[Leg, Route] = field(default_factory=dict)
+    starts_us: dict[Job, int] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Plan(Draft):
+    """Every choice, with a schedule that obeys the rules of time."""
+
+    instance: Instance
+    sends_us: dict[Leg, dict[int, int]]  # by frame
+
+    @cached_property
+    def parts(self) -> set[str]:
+        hosts = {feed.sensor.at for feed in self.instance.feeds.values()} | {o.processor for o in self.options.values()}
+        return self.instance.boards.beneath(hosts.union(*(route.parts for route in self.routes.values())))
+
+    @cached_property
+    def latency_us(self) -> int:
+        return max((self.response_us(name) for name in self.options), default=0)
+
+    def response_us(self, task: str) -> int:
+        frames = self.instance.tasks[task].frames
+        return max([self.starts_us[task, f.number] - f.release_us for f in frames]) + self.options[task].latency_us
+
+    def total(self, total: Total, parts: Collection[str]) -> float:
+        """A total, counting only some of the parts in use."""
+        instance = self.instance
+        if total == "latency_ms":
+            return self.latency_us / US_PER_MS
+        amount = sum(instance.part_share(part, total, self.modes.get(part)) for part in sorted(parts))
+        amount += sum(instance.option_share(option, total) for option in self.options.values())
+        if total == instance.energy_total:
+            sent_mj = (r.energy_mj(leg.stream.size_bytes) * len(self.sends_us[leg]) for leg, r in self.routes.items())
+            amount += sum(sent_mj) * instance.energy_per_mj
+        if total == "peak_power_w":
+            rising = sorted(self.options.values(), key=lambda option: option.peak_w)
+            amount += sum({option.processor: option.peak_w for option in rising if option.processor in parts}.values())
+        return amount
+
+    @cached_property
+    def objective(self) -> float:
+        return sum(weight * self.total(total, self.parts) for total, weight in self.instance.weights.items())
+
+    @cached_property
+    def within_limits(self) -> bool:
+        """Whether it keeps the limits on totals, and those on the power of boards."""
+        instance = self.instance
+        limits = [(t, self.parts.difference(instance.exempt(t)), limit) for t, limit in instance.problem.limits.items()]
+        for board in instance.boards.all:
+            if board.max_power_w is not None:
+                limits.append(
+                    ("peak_power_w", self.parts & {board.id, *instance.boards.aboard[board.id]}, board.max_power_w)
+                )
+        return not any(exceeds(self.total(total, parts), limit) for total, parts, limit in limits)
+
+    def mapping(self, bound: float) -> Mapping:
+        totals: list[Total] = [
+            self.instance.energy_total,
+            "peak_power_w",
+            "latency_ms",
+            *CARRIED_TOTALS,
+            "accuracy_loss",
+        ]
+        return Mapping(
+            status="optimal" if bound >= self.objective * (1 - GAP) else "feasible",
+            objective=self.objective,
+            bound=min(bound, self.objective),
+            totals={total: self.total(total, self.parts) for total in totals},
+            placements={name: _placement(self.options[name]) for name in self.instance.tasks},
+            modes={board: mode.id for board, mode in self.modes.items() if board in self.parts},
+            parts=[part for part in self.instance.parts if part in self.parts],
+            schedule=Schedule(
+                period_ms=self.instance.period_us / US_PER_MS or None, runs=self._runs(), transfers=self._transfers()
+            ),
+        )
+
+    def _runs(self) -> list[Run]:
+        return [
+            Run(
+                network=name,
+                frame=frame,
+                start_ms=at / US_PER_MS,
+                end_ms=(at + self.options[name].latency_us) / US_PER_MS,
+            )
+            for (name, frame), at in sorted(self.starts_us.items(), key=lambda run: run[1])
+        ]
+
+    def _transfers(self) -> list[Transfer]:
+        transfers = [
+            Transfer(
+                source=stream.source,
+                reader=stream.reader,
+                frame=frame,
+                to=to,
+                route=list(route.links),
+                start_ms=at / US_PER_MS,
+                end_ms=(at + route.delay_us(stream.size_bytes)) / US_PER_MS,
+            )
+            for (stream, to), route in self.routes.items()
+            for frame, at in self.sends_us[Leg(stream, to)].items()
+        ]
+        return sorted(transfers, key=lambda transfer: transfer.start_ms)
+
+
+def _placement(option: Option) -> Placement:
+    return Placement(
+        variant=option.variant.id,
+        processor=option.processor,
+        precision=option.precision,
+        latency_ms=option.latency_ms,
+        basis=option.variant.basis.get(option.processor, "measured"),
+        accuracy=option.variant.accuracy,
+    )

@@ -1,0 +1,237 @@
+"""A thin layer over CP-SAT's own model format.
+
+It stands in for `cp_model`, which imports pandas (half a second) and makes a Python object of every variable. Here a
+variable is its index, and `~flag` is a flag's negation, as in the format itself.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from math import floor, gcd, inf, log10
+from typing import Any, NamedTuple
+
+from ortools.sat.python import cp_model_helper as sat
+
+TRUE = 0
+FALSE = ~TRUE
+UNBOUNDED = 2**62
+CAPACITY_DIGITS = 11  # a capacity keeps this many, so rounding never shows beside the error of a sum of floats
+OBJECTIVE_STEPS = 2**26  # into which the value to beat is divided
+POLL_S = 0.02
+
+Terms = list[tuple[int, float]]  # variables and their coefficients
+
+
+class Outcome(NamedTuple):
+    values: list[int]  # by variable; empty if no solution was found
+    bound: float  # no solution is lower; infinite if there is none at all
+    finished: bool  # whether the search ran to its end
+
+
+class Program:
+    """Variables, constraints and an objective."""
+
+    def __init__(self) -> None:
+        self._proto = sat.CpModelProto()
+        self._variable = self._proto.variables.add
+        self._constraint = self._proto.constraints.add
+        self._highest: list[int] = []
+        self._constraints = 0
+        self._scale = 1.0
+        self._cutoff = inf
+        self.integer(1, 1)
+
+    @property
+    def size(self) -> int:
+        return len(self._highest) + self._constraints
+
+    def integer(self, low: int, high: int) -> int:
+        if low > high:
+            self.clause()
+        self._variable().domain.extend((low, max(low, high)))
+        self._highest.append(max(low, high))
+        return len(self._highest) - 1
+
+    def flag(self) -> int:
+        return self.integer(0, 1)
+
+    def one_of(self, count: int) -> list[int]:
+        """New flags of which exactly one holds."""
+        if count == 1:
+            return [TRUE]
+        flags = [self.flag() for _ in range(count)]
+        self.exactly_one(flags)
+        return flags
+
+    def sum_of(self, exclusive: Sequence[int]) -> int:
+        """A flag that equals the sum of these, which is thus at most one."""
+        if len(exclusive) == 1:
+            return exclusive[0]
+        flag = self.flag()
+        self.exactly_one([~flag, *exclusive])
+        return flag
+
+    def any_of(self, flags: Sequence[int]) -> int:
+        """A flag that holds exactly when one of these does."""
+        if TRUE in flags or len(flags) == 1:
+            return min(flags)
+        flag = self.flag()
+        self.clause(~flag, *flags)
+        self.implies(~flag, [~each for each in flags])
+        return flag
+
+    def choice(self, values: Sequence[tuple[int, int]]) -> int:
+        """A variable with the value of whichever of these flags holds. Exactly one does."""
+        distinct = sorted({value for _, value in values})
+        self._variable().domain.extend((distinct[0], distinct[-1]))
+        self._highest.append(distinct[-1])
+        variable = len(self._highest) - 1
+        self.linear(
+            [(variable, -1), *((flag, value - distinct[0]) for flag, value in values)], -distinct[0], -distinct[0]
+        )
+        return variable
+
+    def span(self, start: int, size: int, end: int) -> None:
+        self.linear([(start, 1), (size, 1), (end, -1)], 0, 0)
+
+    def clause(self, *flags: int) -> None:
+        if TRUE not in flags:
+            self._add().bool_or.literals.extend(flags)
+
+    def implies(self, flag: int, consequences: Sequence[int]) -> None:
+        if consequences:
+            constraint = self._add((flag,))
+            constraint.bool_and.literals.extend(consequences)
+
+    def exactly_one(self, flags: Sequence[int]) -> None:
+        self._add().exactly_one.literals.extend(flags)
+
+    def at_most_one(self, flags: Sequence[int]) -> None:
+        self._add().at_most_one.literals.extend(flags)
+
+    def linear(
+        self, terms: Sequence[tuple[int, int]], low: int = -UNBOUNDED, high: int = UNBOUNDED, when: Sequence[int] = ()
+    ) -> None:
+        linear = self._add(when).linear
+        linear.vars.extend([variable for variable, _ in terms])
+        linear.coeffs.extend([coefficient for _, coefficient in terms])
+        linear.domain.extend((low, high))
+
+    def after(self, later: int, earlier: int, gap: int = 0, when: Sequence[int] = ()) -> None:
+        self.linear(((later, 1), (earlier, -1)), gap, when=when)
+
+    def fit(self, demands: Terms, capacity: float, if_open: int = TRUE) -> None:
+        """The demands of the flags that hold stay within a capacity, which is there only `if_open`."""
+        self.implies(TRUE, [~flag for flag, demand in demands if exceeds(demand, capacity)])
+        demands = [(flag, demand) for flag, demand in demands if demand and not exceeds(demand, capacity)]
+        if exceeds(sum(demand for _, demand in demands), capacity):
+            whole, room = _whole([demand for _, demand in demands], capacity)
+            self.linear([*zip((flag for flag, _ in demands), whole, strict=True), (if_open, -room)], high=0)
+
+    def interval(self, start: int, shift: int, size: int, present: int) -> int:
+        interval = self._add((present,)).interval
+        for edge, offset in ((interval.start, shift), (interval.end, shift + size)):
+            edge.vars.append(start)
+            edge.coeffs.append(1)
+            edge.offset = offset
+        interval.size.offset = size
+        return self._constraints - 1
+
+    def no_overlap(self, intervals: Sequence[int]) -> None:
+        if len(intervals) > 1:
+            self._add().no_overlap.intervals.extend(intervals)
+
+    def cumulative(self, demands: Terms, capacity: float) -> None:
+        """The demands of the intervals that overlap stay within a capacity. None is above it alone."""
+        if len(demands) < 2 or not exceeds(sum(demand for _, demand in demands), capacity):
+            return
+        intervals, (whole, room) = [interval for interval, _ in demands], _whole([d for _, d in demands], capacity)
+        if sum(sorted(whole)[:2]) > room:
+            return self.no_overlap(intervals)
+        cumulative = self._add().cumulative
+        cumulative.intervals.extend(intervals)
+        cumulative.capacity.offset = room
+        for demand in whole:
+            cumulative.demands.add().offset = demand
+
+    def minimize(self, terms: Terms, cutoff: float) -> None:
+        """Seek the lowest sum below the cutoff. Coefficients are rounded down, so that bounds stay true."""
+        merged: dict[int, float] = {}
+        for variable, weight in terms:
+            merged[variable] = merged.get(variable, 0) + min(weight, 2 * cutoff)
+        merged = {variable: weight for variable, weight in merged.items() if weight}
+        most = sum(weight * self._highest[variable] for variable, weight in merged.items())
+        self._cutoff = cutoff
+        if not most:
+            return
+        self._scale = OBJECTIVE_STEPS / min(most, cutoff)
+        # Rounding a wide variable's coefficient would cost too much, so it is made whole if that fits 64 bits.
+        widest = max(merged, key=self._highest.__getitem__)
+        exact = max(1, round(merged[widest] * self._scale)) / merged[widest]
+        self._scale = min(exact, 2**52 / most) if self._highest[widest] > 1 else self._scale
+        whole = [floor(weight * self._scale * (1 + 1e-14)) for weight in merged.values()]
+        objective = self._proto.objective
+        objective.vars.extend(list(merged))
+        objective.coeffs.extend(whole)
+        if cutoff < most:
+            objective.domain.extend((0, floor(cutoff * self._scale)))
+
+    def hint(self, values: Iterable[tuple[int, int]]) -> None:
+        hinted = dict(values)
+        self._proto.clear_solution_hint()
+        self._proto.solution_hint.vars.extend(list(hinted))
+        self._proto.solution_hint.values.extend(list(hinted.values()))
+
+    def solve(self, seconds: float, stopped: Callable[[], bool], **settings: Any) -> Outcome:
+        """Search until done, out of time or stopped. The settings are CP-SAT's parameters."""
+        parameters = sat.SatParameters()
+        parameters.max_time_in_seconds = max(seconds, 0)
+        parameters.num_workers = 1
+        parameters.catch_sigint_signal = False
+        parameters.presolve_inclusion_work_limit = 0  # or-tools #5293: false optima with large coefficients
+        for name, value in settings.items():
+            if isinstance(value, list):
+                getattr(parameters, name).extend(value)
+            else:
+                setattr(parameters, name, value)
+        search = sat.SolveWrapper()
+        search.set_parameters(parameters)
+        # The search runs beside this thread, which stays free to notice a stop or a Ctrl-C.
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(search.solve, self._proto)
+            try:
+                while wait([running], POLL_S).not_done and not stopped():
+                    pass
+            finally:
+                while not running.done():  # or-tools #3621: a request that comes too early is lost
+                    search.stop_search()
+                    wait([running], POLL_S)
+        return self._outcome(running.result())
+
+    def _outcome(self, response: sat.CpSolverResponse) -> Outcome:
+        status = sat.CpSolverStatus
+        if response.status == status.MODEL_INVALID:
+            raise RuntimeError(f"CP-SAT refused the model: {response.solution_info}")
+        if response.status == status.INFEASIBLE:
+            return Outcome([], self._cutoff, finished=True)
+        bound = min(max(response.best_objective_bound, 0) / self._scale, self._cutoff)
+        return Outcome(list(response.solution), bound, finished=response.status == status.OPTIMAL)
+
+    def _add(self, when: Sequence[int] = ()) -> sat.ConstraintProto:
+        self._constraints += 1
+        constraint = self._constraint()
+        if any(when):
+            constraint.enforcement_literal.extend([flag for flag in when if flag != TRUE])
+        return constraint
+
+
+def exceeds(amount: float, capacity: float) -> bool:
+    """Whether an amount is over a capacity by more than the error of a sum of floats."""
+    return amount > capacity * (1 + 1e-10) + 1e-12
+
+
+def _whole(demands: list[float], capacity: float) -> tuple[list[int], int]:
+    """The same packing in the smallest whole numbers."""
+    scale = 10.0 ** (CAPACITY_DIGITS - floor(log10(max(capacity, 1e-12))))
+    whole = [floor(demand * scale + 0.01) for demand in demands]
+    unit = gcd(*whole) or 1
+    return [demand // unit for demand in whole], floor((capacity * (1 + 1e-10) + 1e-12) * scale) // unit

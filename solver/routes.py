@@ -1,0 +1,138 @@
+"""The routes between processors. A mesh has too many to list, so a stand-in speaks for those left out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+from typing import NamedTuple
+
+from ..schemas import Hardware, Link
+from ..schemas.workload import US_PER_MS, microseconds
+
+BITS_PER_BYTE = 8
+NJ_PER_MJ = 1e6
+
+
+class Channel(NamedTuple):
+    """A link's bandwidth: in one direction, or in both if `origin` is None."""
+
+    link: str
+    origin: str | None
+    mbps: float
+
+
+@dataclass(eq=False, slots=True)
+class Route:
+    """A path from one processor to another. One without links is a stand-in, as good as the best of all paths."""
+
+    nodes: tuple[str, ...]
+    links: tuple[str, ...] = ()
+    channels: tuple[Channel, ...] = ()
+    mbps: float = inf
+    latency_ms: float = 0
+    nj_per_bit: float = 0
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """What it brings into use beside its two ends."""
+        return self.links + self.nodes[1:-1]
+
+    def flow_us(self, size_bytes: float) -> int:
+        """How long a transfer holds the links."""
+        return _duration_us(size_bytes, self.mbps, 0)
+
+    def delay_us(self, size_bytes: float) -> int:
+        return _duration_us(size_bytes, self.mbps, self.latency_ms)
+
+    def energy_mj(self, size_bytes: float) -> float:
+        return size_bytes * BITS_PER_BYTE * self.nj_per_bit / NJ_PER_MJ
+
+    def through(self, link: Link, node: str) -> "Route":
+        origin = self.nodes[-1] if link.sharing == "per_direction" else None
+        held = () if link.sharing == "unlimited" else (Channel(link.id, origin, link.bandwidth_mbps),)
+        return Route(
+            (*self.nodes, node),
+            (*self.links, link.id),
+            self.channels + held,
+            min(self.mbps, link.bandwidth_mbps),
+            self.latency_ms + link.latency_ms,
+            self.nj_per_bit + link.energy_nj_per_bit,
+        )
+
+
+@lru_cache(maxsize=2**16)
+def _duration_us(size_bytes: float, mbps: float, latency_ms: float) -> int:
+    return microseconds(size_bytes * BITS_PER_BYTE / mbps / US_PER_MS + latency_ms)
+
+
+class Topology:
+    """Lists up to `breadth` routes between two processors by each of four merits, when first asked."""
+
+    def __init__(self, hardware: Hardware, prices: Mapping[str, float], breadth: int) -> None:
+        self.breadth = breadth
+        self._processors = {processor.id for processor in hardware.processors}
+        self.relays = {router.id for router in hardware.routers} | {p.id for p in hardware.processors if p.forwards}
+        self._neighbours: dict[str, list[tuple[Link, str]]] = defaultdict(list)
+        for link in hardware.links:
+            for here, there in (link.ends, link.ends[::-1]):
+                self._neighbours[here].append((link, there))
+        self._merits: list[Callable[[Route], float]] = [
+            lambda route: -route.mbps,
+            lambda route: route.latency_ms,
+            lambda route: route.nj_per_bit,
+            lambda route: sum(prices[part] for part in route.parts),
+        ]
+        self._routes: dict[str, dict[str, list[Route]]] = {}
+        self._delays_us: dict[tuple[str, float], dict[str, int]] = {}
+
+    def leaving(self, start: str) -> dict[str, list[Route]]:
+        """By the processor that they reach, the listed routes, and last a stand-in if there may be more."""
+        if start not in self._routes:
+            self._routes[start] = self._list(start)
+        return self._routes[start]
+
+    def delays_us(self, start: str, size_bytes: float) -> dict[str, int]:
+        """By processor, `start` included, a time that no transfer from there can beat."""
+        if (delays := self._delays_us.get((start, size_bytes))) is None:
+            reached = self.leaving(start).items()
+            delays = {end: min([route.delay_us(size_bytes) for route in routes]) for end, routes in reached}
+            delays[start] = 0
+            self._delays_us[start, size_bytes] = delays
+        return delays
+
+    def _list(self, start: str) -> dict[str, list[Route]]:
+        found: dict[str, dict[tuple[str, ...], Route]] = defaultdict(dict)
+        crowded: set[str] = set()
+        for merit in self._merits:
+            routes, crowded = self._best_first(start, merit)
+            for route in routes:
+                found[route.nodes[-1]].setdefault(route.links, route)
+            if not crowded:
+                break
+        listed = {end: list(routes.values()) for end, routes in found.items()}
+        for end in listed if crowded & self.relays else crowded:
+            routes = listed[end]
+            best = max(r.mbps for r in routes), min(r.latency_ms for r in routes), min(r.nj_per_bit for r in routes)
+            routes.append(Route((start, end), (), (), *best))
+        return listed
+
+    def _best_first(self, start: str, merit: Callable[[Route], float]) -> tuple[list[Route], set[str]]:
+        """Dijkstra's search, visiting each node up to `breadth` times. Also gives the nodes that had more visitors."""
+        routes, visits, order = [], Counter[str](), count()
+        frontier = [(0.0, 0, next(order), Route((start,)))]
+        while frontier:
+            route = heappop(frontier)[-1]
+            node = route.nodes[-1]
+            visits[node] += 1
+            if visits[node] > self.breadth:
+                continue
+            if node != start and node in self._processors:
+                routes.append(route)
+            for link, there in self._neighbours[node] if node == start or node in self.relays else ():
+                if there not in route.nodes:
+                    longer = route.through(link, there)
+                    heappush(frontier, (merit(longer), len(longer.links), next(order), longer))
+        return routes, {node for node, visitors in visits.items() if visitors > self.breadth}

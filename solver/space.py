@@ -1,0 +1,151 @@
+"""The options that are still worth trying, and the times between which each task must run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from math import floor, inf
+from operator import le
+
+from .instance import Instance, Stream, grouped
+from .options import Option
+from .program import exceeds
+
+Times = dict[str, dict[str, float]]  # by task or feed, and by processor
+
+
+class Space:
+    """Every mapping that takes these options and costs no more than the cutoff.
+
+    Options that no such mapping can take are dropped. A task that is left with none makes the space `empty`.
+    """
+
+    def __init__(self, instance: Instance, options: dict[str, list[Option]], cutoff: float = inf) -> None:
+        self.instance, self.options, self.cutoff = instance, options, cutoff
+        self.empty = not all(options.values()) or any(
+            feed.sensor.at not in instance.processors for feed in instance.feeds.values()
+        )
+        if self.empty:
+            return
+        self.least_price = sum(min(map(instance.option_price, each)) for each in options.values())
+        spare = cutoff - self.least_price
+        self.most_latency_us = (
+            floor(spare / instance.price_per_us + 1e-6)
+            if instance.price_per_us and spare < 1e18 * instance.price_per_us
+            else inf
+        )
+        self.heads_us = self._heads()
+        self.tails_us = self._tails()
+        self.options = {name: self._promising(name, spare) for name in options}
+        self.empty = not all(self.options.values())
+
+    def allowance_us(self, task: str) -> float:
+        return min(self.instance.allowance_us(task), self.most_latency_us)
+
+    @cached_property
+    def hosts(self) -> dict[str, list[str]]:
+        """By task or feed, the processors that it may be on."""
+        hosts = {name: [feed.sensor.at] for name, feed in self.instance.feeds.items()}
+        return hosts | {name: list(grouped(options)) for name, options in self.options.items()}
+
+    def _quickest_us(self, task: str) -> dict[str, int]:
+        return {o.processor: o.latency_us for o in sorted(self.options[task], key=lambda option: -option.latency_us)}
+
+    def opens(self, stream: Stream, reader: str) -> bool:
+        """Whether the reader's first frame waits for the first frame of the stream's source."""
+        source = self.instance.tasks.get(stream.source)
+        first = source.frames[0].number if source else 0, self.instance.tasks[reader].frames[0].number, 0
+        return first in stream.needs[reader][:2]
+
+    def _heads(self) -> Times:
+        """The earliest start of each task's first frame, if it never waits for a processor or a link."""
+        instance, heads = self.instance, {}
+        ends = {name: [(0.0, feed.sensor.at)] for name, feed in instance.feeds.items()}
+        for name, task in instance.tasks.items():
+            quickest_us = self._quickest_us(name)
+            heads[name] = head = dict.fromkeys(quickest_us, float(task.frames[0].release_us))
+            for stream in instance.inputs[name]:
+                if self.opens(stream, name):
+                    self._delay(head, ends[stream.source], stream)
+            ends[name] = sorted((head[host] + latency_us, host) for host, latency_us in quickest_us.items())
+        return heads
+
+    def _tails(self) -> Times:
+        """Minus the latest end of each task's first frame: the same sum as for the heads, backwards in time."""
+        instance, tails, starts = self.instance, {}, {}
+        for name, task in reversed(instance.tasks.items()):
+            quickest_us = self._quickest_us(name)
+            tails[name] = tail = dict.fromkeys(quickest_us, -task.frames[0].release_us - self.allowance_us(name))
+            for stream in instance.outputs[name]:
+                for reader in stream.needs:
+                    if self.opens(stream, reader):
+                        self._delay(tail, starts[reader], stream)
+            starts[name] = sorted((tail[host] + latency_us, host) for host, latency_us in quickest_us.items())
+        return tails
+
+    def _delay(self, times: dict[str, float], others: list[tuple[float, str]], stream: Stream) -> None:
+        """Raise each processor's time to the soonest arrival from the other end, whose times are in rising order."""
+        for host, known in times.items():
+            delays_us = self.instance.topology.delays_us(host, stream.size_bytes)  # the same in both directions
+            soonest = inf
+            for ready, other in others:
+                if ready >= soonest or soonest <= known:
+                    break
+                if other in delays_us:
+                    soonest = min(soonest, ready + delays_us[other])
+            times[host] = max(known, soonest)
+
+    def _promising(self, task: str, spare: float) -> list[Option]:
+        instance, heads, tails = self.instance, self.heads_us[task], self.tails_us[task]
+        most_price = min(map(instance.option_price, self.options[task])) + spare
+        return [
+            option
+            for option in self.options[task]
+            if heads[option.processor] < inf
+            and heads[option.processor] + option.latency_us <= -tails[option.processor]
+            and instance.option_price(option) <= most_price
+        ]
+
+
+def worthwhile(instance: Instance) -> dict[str, list[Option]]:
+    """The options that fit on their own, without those that another variant in the same place matches in every way."""
+    fitting = {name: [o for o in options if _fits_alone(instance, o)] for name, options in instance.options.items()}
+    # The tasks that share a model gain by taking the same variant, so one gives way only if it does for them all.
+    users, yielding = Counter[tuple](), defaultdict(Counter[str])
+    for name, options in fitting.items():
+        users.update((o.resident, o.processor, o.pace) for o in options)
+        for option, better in () if name in instance.ties else _dominated(instance, options):
+            yielding[option.resident, option.processor, option.pace][better.variant.id] += 1
+    beaten = {key for key, rivals in yielding.items() if max(rivals.values()) == users[key]}
+    return {
+        n: [o for o in options if (o.resident, o.processor, o.pace) not in beaten] for n, options in fitting.items()
+    }
+
+
+def _fits_alone(instance: Instance, option: Option) -> bool:
+    if instance.period_us and option.hold_us * len(instance.tasks[option.task].frames) > instance.period_us:
+        return False
+    return not any(exceeds(c.demand(option.variant), c.available) for c in instance.capacities[option.processor])
+
+
+def _dominated(instance: Instance, options: list[Option]) -> Iterator[tuple[Option, Option]]:
+    """Each option with each that is no worse. Of two that are equal the earlier, which is the more accurate, wins."""
+    peak_counts = "peak_power_w" in instance.counted or any(b.max_power_w is not None for b in instance.boards.all)
+
+    def burdens(option: Option) -> list[float]:
+        return [
+            instance.option_price(option),
+            option.latency_us,
+            option.hold_us,
+            option.switch_us,
+            option.peak_w * peak_counts,
+            *(instance.option_share(option, total) for total in instance.problem.limits),
+            *(capacity.demand(option.variant) for capacity in instance.capacities[option.processor]),
+        ]
+
+    places = defaultdict(list)
+    for option in options:
+        places[option.processor, option.pace].append(option)
+    for rivals in places.values():
+        ranked = sorted(((burdens(o), o) for o in rivals), key=lambda pair: pair[0]) if len(rivals) > 1 else []
+        for index, (burden, option) in enumerate(ranked):
+            yield from ((option, rival) for lighter, rival in ranked[:index] if all(map(le, lighter, burden)))

@@ -71,6 +71,9 @@ def _check_stated_layout(layout: Layout) -> None:
     for run in mapping.schedule.runs:
         if on_grid(run.end_ms) != layout.ready_us(run.network, run.frame):
             raise Violation(f"frame {run.frame} of {run.network} does not end at {run.end_ms:g} ms")
+    for (source, _, frame, to), delivery in layout.deliveries.items():
+        if on_grid(delivery.stated.end_ms) < delivery.arrival_us:
+            raise Violation(f"frame {frame} of {source} does not reach {to} by {delivery.stated.end_ms:g} ms")
 
 
 def _check_stated_totals(problem: Problem, mapping: Mapping, found: dict[Total, float]) -> None:

@@ -13,7 +13,8 @@ def check_fallback(problem: Problem, mapping: Mapping, fallback: Fallback) -> No
         _check_inputs_kept(problem, set(fallback.given_up))
         _check_rates(problem, fallback)
         left = conceding(left, fallback.given_up, fallback.reduced, fallback.rates_hz)
-        _check_moves(mapping, fallback)
+    if sorted(fallback.moved) != sorted(fallback.moved_from(mapping)):
+        raise Violation("the networks that moved are misstated")
     check(left, fallback)
 
 
@@ -37,10 +38,3 @@ def _check_rates(problem: Problem, fallback: Fallback) -> None:
             raise Violation(f"{name} may not slow to {rate_hz:g} Hz")
         if name not in fallback.reduced:
             raise Violation(f"{name} is slowed, and not listed as reduced")
-
-
-def _check_moves(mapping: Mapping, fallback: Fallback) -> None:
-    """`moved` lists the networks that are on another processor than in the mapping."""
-    for name in mapping.placements.keys() & fallback.placements.keys():
-        if (mapping.placements[name].processor != fallback.placements[name].processor) != (name in fallback.moved):
-            raise Violation(f"whether {name} moved is misstated")

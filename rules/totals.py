@@ -22,7 +22,7 @@ def totals(layout: Layout) -> dict[Total, float]:
     found["peak_power_w"] = peak_power_w(layout, layout.in_use)
     found["latency_ms"] = max(map(layout.response_us, layout.workload.tasks.values())) / US_PER_MS
     for total in CARRIED_TOTALS:
-        found[total] = sum(layout.parts[name].figure(total) for name in sorted(layout.in_use))
+        found[total] = sum(layout.parts[name].figure(total) for name in sorted(layout.carried))
     found["accuracy_loss"] = sum(map(accuracy_loss, layout.placed.values()))
     return found
 
@@ -55,7 +55,7 @@ def peak_power_w(layout: Layout, parts: set[str]) -> float:
 
 def against_limits(layout: Layout, found: dict[Total, float]) -> dict[Total, float]:
     """What counts against each limit: its total, without the parts that are owned."""
-    bought = [layout.parts[name] for name in layout.in_use.difference(layout.problem.owned)]
+    bought = [layout.parts[name] for name in layout.carried.difference(layout.problem.owned)]
     return {
         total: sum(part.figure(total) for part in bought) if total in CARRIED_TOTALS else found[total]
         for total in layout.problem.limits

@@ -1,6 +1,6 @@
 """The answer: a mapping, what is proved about it, and its fallbacks."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from .base import Document
 from .explanations import Fix, Insight, Reason
@@ -82,6 +82,11 @@ class Mapping(Document):
     def proved(self) -> bool:
         return self.status in ("optimal", "infeasible")
 
+    def moved_from(self, other: "Mapping") -> list[str]:
+        """The networks that both place, on different processors."""
+        before = other.placements
+        return [name for name, now in self.placements.items() if before.get(name, now).processor != now.processor]
+
 
 class Switch(Document):
     """What it takes to change from the mapping to a fallback."""
@@ -112,6 +117,15 @@ class Fallback(Mapping):
     why: dict[str, str] = {}
     """By sensor or network, why it was given up or reduced."""
     switch: Switch | None = None
+
+    @classmethod
+    def of(cls, mapping: Mapping) -> Self:
+        return cls(**{field: getattr(mapping, field) for field in Mapping.model_fields})
+
+    @property
+    def complete(self) -> bool:
+        """Whether everything runs as asked."""
+        return self.found and not self.given_up and not self.reduced
 
 
 class FallbackProgress(Document):

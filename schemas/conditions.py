@@ -54,7 +54,22 @@ def falling_back(problem: Problem, mapping: Mapping, condition: Condition) -> Pr
 
     hardware = problem.hardware.but(boards=[within_reach(board) for board in problem.hardware.boards])
     unpinned = problem.but(hardware=hardware, pinned={}, survive=0, limits=_tighter(problem, condition))
+    if mapping.spares is not None:
+        aboard = {*mapping.parts, *mapping.spares}
+        unpinned = confined(unpinned, aboard).but(objective=running_weights(problem))
+        return under(carrying(unpinned, aboard), condition)
     return under(carrying(unpinned, mapping.parts), condition)
+
+
+def confined(problem: Problem, parts: Collection[str]) -> Problem:
+    """The problem with only these parts to choose from."""
+    return under(problem, Condition.model_construct(down=[n for n in problem.hardware.parts() if n not in parts]))
+
+
+def running_weights(problem: Problem) -> dict[Total, float]:
+    """What is left to minimise once the hardware is chosen."""
+    weights = {total: weight for total, weight in problem.weights.items() if weight and total not in CARRIED_TOTALS}
+    return weights or {"power_w" if problem.application.periodic else "latency_ms": 1.0}
 
 
 def carrying(problem: Problem, parts: Collection[str]) -> Problem:

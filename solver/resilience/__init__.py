@@ -1,0 +1,9 @@
+"""Fallbacks: which failures to prepare for, their mappings, and hardware that survives them.
+
+The names here need no solver. `planning.FallbackPlanner` and `survival.survive` do.
+"""
+
+from .cases import MOST_CASES, Case, foreseen
+from .summary import on_board, report
+
+__all__ = ["MOST_CASES", "Case", "foreseen", "on_board", "report"]

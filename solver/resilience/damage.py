@@ -1,0 +1,48 @@
+"""How much a condition takes away, in a form that can be compared."""
+
+from collections import defaultdict
+from math import inf
+from typing import NamedTuple, Self
+
+from ...schemas import Condition, Problem
+
+
+class Damage(NamedTuple):
+    lost: frozenset[str]  # the parts that are down, and those that are of no use without them
+    condition: Condition
+
+    @classmethod
+    def of(cls, problem: Problem, condition: Condition) -> Self:
+        lost = problem.hardware.lost_with(condition.down)
+        return cls(frozenset(lost | _stranded(problem, lost)), condition)
+
+    def includes(self, milder: Self) -> bool:
+        """Whether every mapping that is possible here is possible under the milder damage, at no higher an objective.
+
+        Less bandwidth is not always worse: a slower transfer holds less of the other links on its route.
+        """
+        ours, theirs = self.condition, milder.condition
+        shares = (ours.memory, theirs.memory), (ours.speed, theirs.speed), (ours.limits, theirs.limits)
+        return (
+            self.lost >= milder.lost
+            and ours.bandwidth == theirs.bandwidth
+            and all(left.get(key, inf) <= other[key] for left, other in shares for key in other)  # pyright: ignore
+        )
+
+
+def _stranded(problem: Problem, lost: set[str]) -> set[str]:
+    """The processors, routers and links that no sensor's data can reach, if every network needs some."""
+    hardware, application = problem.hardware, problem.application
+    if any(all(given.previous for given in network.inputs) for network in application.networks):
+        return set()
+    touching = defaultdict(list)
+    for link in hardware.links:
+        for end in link.ends:
+            touching[end].append(link.id)
+        touching[link.id] += link.ends
+    reached, pending = set(), [sensor.at for sensor in application.sensors]
+    while pending:
+        if (part := pending.pop()) not in reached and part not in lost:
+            reached.add(part)
+            pending += touching[part]
+    return {part.id for part in (*hardware.processors, *hardware.routers, *hardware.links)} - reached

@@ -1,0 +1,76 @@
+"""What each network needs in order to run at all, and which networks matter most."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+from ...schemas import Application
+from ...schemas.rates import in_order
+
+MOST_ALTERNATIVES = 64
+
+
+def essential(application: Application) -> list[str]:
+    """The networks marked essential or, if none is, all that are not marked otherwise."""
+    networks = application.networks
+    return [n.id for n in networks if n.essential] or [n.id for n in networks if n.essential is None]
+
+
+class Needs:
+    """A network needs every input that is not optional, and at least one current input to set it going."""
+
+    def __init__(self, application: Application) -> None:
+        self.application = application
+        self.networks = {network.id: network for network in application.networks}
+        self.required = {n.id: [i.source for i in n.inputs if not i.optional] for n in application.networks}
+        self.current = {n.id: [i.source for i in n.inputs if not i.previous] for n in application.networks}
+
+    def lacking(self, name: str, gone: Collection[str]) -> list[str]:
+        """The inputs among those gone that stop a network."""
+        starved = all(source in gone for source in self.current[name])
+        return [source for source in self.required[name] if source in gone] or (self.current[name] if starved else [])
+
+    def stopped_by(self, lost_parts: Collection[str]) -> set[str]:
+        """The sensors on these parts, and the networks that cannot run without them."""
+        gone = {sensor.id for sensor in self.application.sensors if sensor.at in lost_parts}
+        ordered = [network.id for network in in_order(self.application)] if gone else []
+        before = 0
+        while len(gone) > before:  # again, for the inputs that read a previous frame
+            before = len(gone)
+            for name in ordered:
+                if self.lacking(name, gone):
+                    gone.add(name)
+        return gone
+
+    def with_required(self, names: Iterable[str]) -> frozenset[str]:
+        found, pending = set(), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self.required.get(name, ())
+        return frozenset(found)
+
+    def ways_to_run(self, names: Iterable[str], gone: Collection[str]) -> list[frozenset[str]]:
+        """The least sets of sensors and networks in which these can run: one, unless one has only optional inputs."""
+
+        def ways(kept: frozenset[str]) -> Iterator[frozenset[str]]:
+            starved = (sources for name in sorted(kept) if (sources := self.current.get(name)))
+            if choices := next((sources for sources in starved if kept.isdisjoint(sources)), None):
+                for source in choices:
+                    if source not in gone:
+                        yield from ways(kept | self.with_required([source]))
+            else:
+                yield kept
+
+        return list(islice(ways(self.with_required(names)), MOST_ALTERNATIVES))
+
+    def by_importance(self) -> list[str]:
+        """Essential networks first, then by priority. A network matters as much as any that requires it."""
+        vital = set(essential(self.application))
+        ranked = sorted(self.networks.values(), key=lambda n: (n.id not in vital, -n.priority))
+        position = {network.id: index for index, network in enumerate(in_order(self.application))}
+        order: dict[str, None] = {}
+        for network in ranked:
+            if network.id not in order:
+                needed = self.with_required([network.id]) & position.keys()
+                order |= dict.fromkeys(sorted(needed, key=position.__getitem__))
+        return list(order)

@@ -1,0 +1,67 @@
+"""What a mapping's fallbacks add up to: the parts on board, and what each failure costs."""
+
+from collections.abc import Iterable, Sequence
+from math import comb
+
+from ...rules.placement import exceeds
+from ...schemas import Fallback, Mapping, Problem
+from ...schemas.answer import OnBoard
+from ...schemas.conditions import running_weights
+from ...schemas.problem import CARRIED_TOTALS
+from ...schemas.reports import Impact, ResilienceReport
+from .needs import essential
+
+
+def on_board(problem: Problem, mapping: Mapping, fallbacks: Iterable[Fallback]) -> OnBoard:
+    """All the parts that the mapping and these fallbacks use."""
+    names = {*mapping.parts, *(mapping.spares or ()), *(part for fallback in fallbacks for part in fallback.parts)}
+    parts = [part for name, part in problem.hardware.parts().items() if name in names]
+    bought = [part for part in parts if part.id not in problem.owned]
+    return OnBoard(
+        parts=[part.id for part in parts],
+        **{total: sum(part.figure(total) for part in parts) for total in CARRIED_TOTALS},
+        over_limit=[
+            total
+            for total in CARRIED_TOTALS
+            if total in problem.limits and exceeds(sum(part.figure(total) for part in bought), problem.limits[total])
+        ],
+    )
+
+
+def report(problem: Problem, mapping: Mapping, fallbacks: Sequence[Fallback]) -> ResilienceReport:
+    vital = set(essential(problem.application))
+    failures = [fallback for fallback in fallbacks if fallback.down and not fallback.scenarios]
+    survived = [fallback for fallback in failures if fallback.found and vital.isdisjoint(fallback.given_up)]
+    fatal = [f for f in failures if f.status != "unknown" and not vital.isdisjoint(f.given_up)]
+    felt = [f for f in fallbacks if not f.complete or (f.placements, f.parts) != (mapping.placements, mapping.parts)]
+    priority = {network.id: network.priority for network in problem.application.networks}
+
+    def harm(impact: Impact) -> tuple[float, ...]:
+        lost, reduced = (sum(priority.get(name, 0) for name in names) for names in (impact.given_up, impact.reduced))
+        return impact.status == "unknown", lost, reduced, impact.objective_change or 0, -len(impact.down)
+
+    return ResilienceReport(
+        single_points_of_failure=sorted(fallback.down[0] for fallback in fatal if len(fallback.down) == 1),
+        survives=_depth_survived(problem, survived),
+        impacts=sorted((_impact(problem, mapping, fallback) for fallback in felt), key=harm, reverse=True),
+        harmless=len(fallbacks) - len(felt),
+        on_board=on_board(problem, mapping, fallbacks),
+    )
+
+
+def _depth_survived(problem: Problem, survived: list[Fallback]) -> int:
+    fallible = {name for name, part in problem.hardware.parts().items() if part.can_fail}
+    counts = [len(fallback.down) for fallback in survived if fallible.issuperset(fallback.down)]
+    depth = 0
+    while 0 < counts.count(depth + 1) == comb(len(fallible), depth + 1):
+        depth += 1
+    return depth
+
+
+def _impact(problem: Problem, mapping: Mapping, fallback: Fallback) -> Impact:
+    change = None
+    if fallback.complete and mapping.found:
+        weights = problem.weights if mapping.spares is None else running_weights(problem)
+        change = sum(weight * (fallback.totals[t] - mapping.totals[t]) for t, weight in weights.items() if weight)
+    shared = {name: getattr(fallback, name) for name in ("down", "scenarios", "status", "moved", "reduced", "given_up")}
+    return Impact(**shared, objective_change=change, switch_ms=fallback.switch.time_ms if fallback.switch else None)

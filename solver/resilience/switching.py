@@ -1,0 +1,113 @@
+"""What a change to a fallback must load, and what can wait in spare memory beforehand."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ...schemas import Board, Condition, Fallback, Mapping, Problem, Processor, Variant, Workload
+from ...schemas.answer import Switch
+from ...schemas.conditions import conceding
+
+BYTES_PER_KIB = 1024
+BITS_PER_BYTE = 8
+BITS_PER_MS_PER_MBPS = 1000
+
+
+class Resident(NamedTuple):
+    processor: str
+    model: str
+    variant: str
+
+
+class Preloads:
+    """Spare memory goes to the fallbacks in the order that they are prepared. A part that is not in use is off."""
+
+    def __init__(self, problem: Problem, mapping: Mapping) -> None:
+        self._problem, self._mapping = problem, mapping
+        hardware = problem.hardware
+        self._processors = {processor.id: processor for processor in hardware.processors}
+        self._holders: dict[str, list[Processor | Board]] = {p.id: [p] for p in hardware.processors}
+        for board in hardware.boards:
+            for name in hardware.within(board.parts) & self._processors.keys():
+                self._holders[name].append(board)
+        self._tasks = Workload(problem.application).tasks
+        self._used: dict[str, Counter] = defaultdict(Counter)
+        self._running = self._residents(Fallback.of(mapping))
+        self._waiting: set[Resident] = set()
+        for resident, (variant, _) in self._running.items():
+            self._occupy(resident, variant)
+
+    def restore(self, fallback: Fallback) -> None:
+        """Takes note of what a stored fallback has preloaded."""
+        if fallback.switch and (preloaded := fallback.switch.preloaded):
+            for resident, (variant, task) in self._residents(fallback).items():
+                if task in preloaded.get(resident.processor, ()) and resident not in self._waiting:
+                    self._preload(resident, variant)
+
+    def switch_to(self, fallback: Fallback, condition: Condition) -> Switch:
+        preloaded, loaded, load_bytes = defaultdict(list), defaultdict(list), Counter()
+        for resident, (variant, task) in self._residents(fallback).items():
+            if resident in self._running:
+                continue
+            if fallback.precomputed and resident not in self._waiting and self._has_room(resident, variant):
+                self._preload(resident, variant)
+            # Nothing says which part of a shrunken memory is left.
+            intact = not any(holder.id in condition.memory for holder in self._holders[resident.processor])
+            if resident in self._waiting and intact:
+                preloaded[resident.processor].append(task)
+            else:
+                loaded[resident.processor].append(task)
+                weight_kib = variant.weight_kib or variant.memory_mib * BYTES_PER_KIB
+                load_bytes[resident.processor] += round(weight_kib * BYTES_PER_KIB)
+        time_ms = self._time_ms(fallback, +load_bytes)
+        return Switch(preloaded=preloaded, loaded=loaded, load_bytes=load_bytes.total(), time_ms=time_ms)
+
+    def _time_ms(self, fallback: Fallback, load_bytes: dict[str, int]) -> float | None:
+        """Boards change mode side by side, and then processors load side by side."""
+        entered_ms = [
+            mode.enter_ms
+            for board in self._problem.hardware.boards
+            for mode in board.modes
+            if mode.id == fallback.modes.get(board.id) != self._mapping.modes.get(board.id, mode.id)
+        ]
+        loaded_ms = []
+        for name, size_bytes in load_bytes.items():
+            if (mbps := self._processors[name].load_mbps) is None:
+                return None
+            loaded_ms.append(size_bytes * BITS_PER_BYTE / (mbps * BITS_PER_MS_PER_MBPS))
+        return max(entered_ms, default=0) + max(loaded_ms, default=0)
+
+    def _residents(self, fallback: Fallback) -> dict[Resident, tuple[Variant, str]]:
+        """Each with the first task that uses it."""
+        tasks = self._tasks
+        if not fallback.placements.keys() <= tasks.keys():  # a reader has fewer copies without an optional input
+            tasks = Workload(conceding(self._problem, fallback.given_up, (), {}).application).tasks
+        found = {}
+        for name, placed in fallback.placements.items():
+            [variant] = (v for v in tasks[name].network.variants if v.id == placed.variant)
+            found.setdefault(Resident(placed.processor, tasks[name].model, variant.id), (variant, name))
+        return found
+
+    def _has_room(self, resident: Resident, variant: Variant) -> bool:
+        return resident.processor in self._mapping.parts and all(
+            self._used[holder.id][capacity] + amount <= available
+            for holder in self._holders[resident.processor]
+            for capacity, amount in _demands(variant).items()
+            if (available := _capacities(holder).get(capacity)) is not None
+        )
+
+    def _preload(self, resident: Resident, variant: Variant) -> None:
+        self._waiting.add(resident)
+        self._occupy(resident, variant)
+
+    def _occupy(self, resident: Resident, variant: Variant) -> None:
+        for holder in self._holders[resident.processor]:
+            self._used[holder.id].update(_demands(variant))
+
+
+def _demands(variant: Variant) -> dict[str, float]:
+    return variant.resources | {"memory_mib": variant.memory_mib, "weight_memory_kib": variant.weight_kib}
+
+
+def _capacities(holder: Processor | Board) -> dict[str, float | None]:
+    weight_kib = holder.weight_memory_kib if isinstance(holder, Processor) else None
+    return {**holder.resources, "memory_mib": holder.memory_mib, "weight_memory_kib": weight_kib}

@@ -1,6 +1,7 @@
-"""What one operator costs: its multiply-accumulates, and the kind of work that it is."""
+"""What one operator costs, in multiply-accumulates."""
 
 from math import prod
+from typing import Any
 
 import onnx
 
@@ -12,15 +13,19 @@ RECURRENT = {"LSTM", "GRU", "RNN"}
 VIEWS = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"}
 
 
-def attribute(node: onnx.NodeProto, name: str, default: object = None) -> object:
+def attribute(node: onnx.NodeProto, name: str, default: Any = None) -> Any:
     return next((onnx.helper.get_attribute_value(a) for a in node.attribute if a.name == name), default)
+
+
+def weight_shape(convolution: Call) -> tuple[int, ...]:
+    return convolution.inputs[3 if convolution.node.op_type == "QLinearConv" else 1]
 
 
 def macs(call: Call) -> int:
     """Multiply-accumulates in convolutions, matrix products and recurrent layers, as published counts have them."""
     operator, inputs, outputs = call.node.op_type, call.inputs, call.outputs
     if operator in CONVOLUTIONS:
-        return prod(outputs[0]) * prod(inputs[3 if operator == "QLinearConv" else 1][1:])
+        return prod(outputs[0]) * prod(weight_shape(call)[1:])
     if operator == "ConvTranspose":
         return prod(inputs[0]) * prod(inputs[1][1:])
     if operator in MATRIX_PRODUCTS:
@@ -38,7 +43,7 @@ def macs(call: Call) -> int:
 
 def _einsum_macs(call: Call) -> int:
     """One for each combination of the indices."""
-    equation = next(a.s for a in call.node.attribute if a.name == "equation").decode()
+    equation = attribute(call.node, "equation").decode()
     lengths: dict[str, int] = {}
     for term, shape in zip(equation.replace(" ", "").split("->")[0].split(","), call.inputs, strict=True):
         before, _, after = term.partition("...")

@@ -11,8 +11,9 @@ from onnx import TensorProto
 from ..schemas import InputError
 from ..schemas.models import ModelFacts, TensorFacts
 from .costs import VIEWS, macs
-from .structure import QUANTIZATION_MARKS, activations, all_nodes, constants, reads, real_inputs
+from .structure import QUANTIZATION_MARKS, activations, all_nodes, constants, last_reads, reads, real_inputs
 from .trace import Call, trace
+from .work import work
 
 MAX_INPUT_ELEMENTS = 2**28
 ASSUMED_IMAGE_SIDE, ASSUMED_LENGTH = 224, 128
@@ -46,19 +47,21 @@ def describe(model: onnx.ModelProto, input_shapes: InputShapes | None = None) ->
     calls, results = trace(model, feed)
     varying = activations(graph)
     weights = _weights(graph)
-    sizes = tensor_sizes(graph, calls)
+    parameters = sum(prod(tensor.dims) for tensor in weights)
+    sizes = _sizes(graph, calls)
     outputs = [_output(value, result, samples) for value, result in zip(graph.output, results, strict=True)]
     return ModelFacts(
         inputs=inputs,
         outputs=tuple(outputs),
         batch_size=batch_size,
         macs=sum(macs(call) for call in calls if varying.intersection(call.node.input)) // samples,
-        parameters=sum(prod(tensor.dims) for tensor in weights),
+        parameters=parameters,
         operators=tuple(sorted(_operators(graph, varying))),
         input_bytes=sum(map(_sample_bytes, inputs)),
         output_bytes=sum(map(_sample_bytes, outputs)),
         peak_activations=_peak(graph, {name: sizes.get(name, 0) for name in varying}) // samples,
         precision=_precision(weights),
+        work=work(calls, varying, parameters, samples),
         assumed_shapes=any(None in i.accepted_shape and i.name not in (input_shapes or {}) for i in inputs),
     )
 
@@ -141,9 +144,9 @@ def _precision(weights: list[TensorProto]) -> str:
     return FLOATS.get(element, name if name in ("int2", "int4", "int8", "int16") else "fp32")
 
 
-def tensor_sizes(graph: onnx.GraphProto, calls: list[Call]) -> dict[str, int]:
+def _sizes(graph: onnx.GraphProto, calls: list[Call]) -> dict[str, int]:
     """The elements in each tensor of the traced run."""
-    sizes = {name: size for call in calls for name, size in call.sizes().items()}
+    sizes = {name: prod(shape) for call in calls for name, shape in call.shapes().items()}
     for node in graph.node:  # What ONNX Runtime expanded went unseen, but such operators keep their input's size.
         for name in node.output:
             sizes.setdefault(name, max((sizes.get(source, 0) for source in node.input), default=0))
@@ -152,8 +155,7 @@ def tensor_sizes(graph: onnx.GraphProto, calls: list[Call]) -> dict[str, int]:
 
 def _peak(graph: onnx.GraphProto, sizes: dict[str, int]) -> int:
     """The most elements alive at once when the nodes run in order, and simple ones overwrite what they read."""
-    last_read = {name: step for step, node in enumerate(graph.node) for name in reads(node)}
-    last_read |= {value.name: len(graph.node) for value in graph.output}
+    last_read = last_reads(graph.node, graph)
     peak = alive = sum(sizes[value.name] for value in real_inputs(graph))
     inner = {name for node in all_nodes(graph)[len(graph.node) :] for name in node.output}
     for step, node in enumerate(graph.node):

@@ -1,6 +1,6 @@
 """Who reads what in a graph, and which tensors depend on the sample."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import onnx
 
@@ -39,11 +39,36 @@ def reads(node: onnx.NodeProto) -> list[str]:
 
 def activations(graph: onnx.GraphProto) -> set[str]:
     """The tensors whose values depend on the sample. The rest are weights, or arithmetic on shapes."""
-    varying = {value.name for part in all_graphs(graph) for value in real_inputs(part)}
+    return downstream_of_inputs(graph, stopping_at=SHAPE_READERS)
+
+
+def downstream_of_inputs(graph: onnx.GraphProto, stopping_at: Collection[str] = ()) -> set[str]:
+    found = {value.name for part in all_graphs(graph) for value in real_inputs(part)}
     for node in all_nodes(graph):
-        if node.op_type not in SHAPE_READERS and varying.intersection(reads(node)):
-            varying.update(filter(None, node.output))
-    return varying
+        if node.op_type not in stopping_at and found.intersection(reads(node)):
+            found.update(filter(None, node.output))
+    return found
+
+
+def in_order_of_need(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The nodes depth first from the outputs: a running order that is the same however the file lists them."""
+    producer = {name: number for number, node in enumerate(graph.node) for name in node.output}
+    order, entered = [], set()
+    pending = [(producer.get(value.name), False) for value in reversed(graph.output)]
+    while pending:
+        number, is_ready = pending.pop()
+        if is_ready:
+            order.append(number)
+        elif number is not None and number not in entered:
+            entered.add(number)
+            pending += [(number, True), *((producer.get(name), False) for name in reversed(reads(graph.node[number])))]
+    return [graph.node[number] for number in order]
+
+
+def last_reads(nodes: Sequence[onnx.NodeProto], graph: onnx.GraphProto) -> dict[str, int]:
+    """For each tensor, the position of the last node that needs it. The graph's outputs outlive all nodes."""
+    by_nodes = {name: step for step, node in enumerate(nodes) for name in reads(node)}
+    return by_nodes | {value.name: len(nodes) for value in graph.output}
 
 
 def constants(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:

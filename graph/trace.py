@@ -8,7 +8,6 @@ import json
 import threading
 from dataclasses import dataclass
 from functools import cache
-from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,11 +32,12 @@ class Call:
     inputs: list[Shape]
     outputs: list[Shape]
 
-    def sizes(self) -> dict[str, int]:
-        """The elements in each tensor read or written. The profiler leaves out absent optional tensors."""
-        names = [*filter(None, self.node.input)], [*filter(None, self.node.output)]
-        pairs = [*zip(names[0], self.inputs, strict=False), *zip(names[1], self.outputs, strict=False)]
-        return {name: prod(shape) for name, shape in pairs}
+    def shapes(self) -> dict[str, Shape]:
+        """Of each tensor read or written. The profiler leaves out absent optional tensors."""
+        sides = (self.node.input, self.inputs), (self.node.output, self.outputs)
+        return {
+            name: shape for names, shapes in sides for name, shape in zip(filter(None, names), shapes, strict=False)
+        }
 
 
 def trace(model: onnx.ModelProto, feed: dict[str, np.ndarray]) -> tuple[list[Call], list[Any]]:

@@ -153,6 +153,9 @@ class Answer(Mapping):
     """The job that it waits on."""
     error: str | None = None
     """Why that job failed."""
+    solved_in_s: float = 0
+    time_limit_s: float = 0
+    """The time that its solve was given. An unproved answer is solved again when given more."""
     fallbacks: FallbackProgress = FallbackProgress()
     on_board: OnBoard | None = None
     reasons: list[Reason] = []

@@ -8,6 +8,7 @@ from .base import Amount, Count, Document, Id, Positive, Share
 from .latency import Basis
 from .models import Preprocessing
 from .precision import Precision
+from .variants import Method, Recipe
 
 MOST_NETWORKS = 10_000
 
@@ -61,6 +62,8 @@ class Variant(Document):
     """The mean width of its activations over all MACs, for bit-serial processors."""
     accuracy: Share | None = None
     """Give it on all of a network's variants, or on none (then it is 1)."""
+    test_accuracy: Share | None = None
+    """A score that is only reported, and that no choice rests on."""
     memory_mib: Amount = 0
     weight_kib: Amount = 0
     resources: dict[Id, Amount] = {}
@@ -97,7 +100,7 @@ class Network(Document):
     preprocessing: Preprocessing | None = None
     max_accuracy_drop: Share = 0.01
     """How far a variant made from the model may fall below it."""
-    method: str = "auto"
+    method: Method = "auto"
     """The quantization method."""
     effort: Literal["quick", "best"] = "quick"
     latency_ms: dict[Id, Amount] = {}
@@ -122,6 +125,11 @@ class Network(Document):
     """The lowest rate that a fallback may drop to. Default: no drop."""
     fallback_accuracy: Share | None = None
     """The lowest accuracy that a fallback may drop to. Default: no drop below the floor."""
+
+    @property
+    def recipe(self) -> Recipe:
+        """How its variants are made, before any processor's limits."""
+        return Recipe(method=self.method, effort=self.effort)
 
     @property
     def models(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_args
 
@@ -45,6 +46,16 @@ def validated(model: type[Model], data: Any) -> Model:
         first = min(error.errors(include_url=False), key=lambda detail: detail["type"] == "missing")
         steps = [step for step in first["loc"] if isinstance(step, int) or not _NOT_A_FIELD.fullmatch(step)]
         raise InputError(place_of(steps), _explain(model, steps, first)) from None
+
+
+@contextmanager
+def within(place: str, instead_of: str = "") -> Iterator[None]:
+    """Tells errors inside from further out: their places start with `place` instead of `instead_of`."""
+    try:
+        yield
+    except InputError as error:
+        rest = error.place.removeprefix(instead_of).removeprefix(".")
+        raise InputError(".".join(filter(None, (place, rest))), error.message) from error
 
 
 def place_of(steps: Sequence[str | int]) -> str:

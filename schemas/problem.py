@@ -57,7 +57,7 @@ class _Terms(Document):
     """What a problem says beside its hardware and application."""
 
     objective: dict[Total, Amount] = {}
-    """Weights over totals. Default: `power_w` if sensors have rates, else `latency_ms`."""
+    """Weights over totals. Default: `cost` with `survive`, else `power_w` if sensors have rates, else `latency_ms`."""
     limits: dict[Total, Amount] = {}
     """Upper limits on totals."""
     time_limit_s: Annotated[Positive, Field(le=86_400)] = 10
@@ -81,7 +81,8 @@ class Problem(_Terms):
 
     @property
     def weights(self) -> dict[Total, float]:
-        return self.objective or {"power_w" if self.application.periodic else "latency_ms": 1.0}
+        usual = "power_w" if self.application.periodic else "latency_ms"
+        return self.objective or {"cost" if self.survive else usual: 1.0}
 
 
 def _form(given: Any) -> str:

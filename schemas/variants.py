@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .base import Amount, Count, Document, Positive, Share
+from .base import Amount, Count, Document, InputError, Positive, Share
 from .precision import Precision, exact_bits, is_float, narrowest_holding
 
 WIDEST_BITS = 16
@@ -13,6 +13,10 @@ WIDEST_BITS = 16
 Width = Annotated[Count, Field(le=WIDEST_BITS)]
 Method = Literal["auto"]
 Metric = Literal["classification", "regression", "agreement"]
+
+
+class DoesNotFit(InputError):
+    """No variant of the model can meet the target's limits."""
 
 
 class Target(Document):

@@ -1,0 +1,109 @@
+"""Options and output that several commands share."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..schemas import Document, InputError
+
+if TYPE_CHECKING:
+    from ..planner import Planner
+
+ProblemFile = Annotated[Path, typer.Argument(metavar="PROBLEM", help="A YAML or JSON problem.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where variants and answers are kept. Default: FATBIT_DATA_DIR, else .fatbit.")
+]
+
+WIDTH_OF_A_PIPE = 200
+
+# Users' ids are printed as they are, never read as markup.
+console = Console(markup=False, emoji=False, highlight=False)
+if not console.is_terminal:
+    console.width = WIDTH_OF_A_PIPE
+
+
+def open_planner(data_dir: Path | None) -> "Planner":
+    from ..planner import Planner
+
+    return Planner(data_dir)
+
+
+def print_json(documents: Document | Sequence[Document]) -> None:
+    if isinstance(documents, Document):
+        print(documents.model_dump_json(indent=2))
+    else:
+        print(json.dumps([document.model_dump(mode="json") for document in documents], indent=2))
+
+
+def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers go to the right, and columns that are empty throughout are left out."""
+    rows = list(rows)
+    filled = [i for i in range(len(headings)) if any(_text(row[i]) for row in rows)]
+    if not filled:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for i in filled:
+        numeric = any(isinstance(row[i], int | float) for row in rows)
+        table.add_column(headings[i], justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(_text(row[i]) for i in filled))
+    console.print(f"\n{title}", style="bold")
+    console.print(table)
+
+
+def figure(value: float) -> str:
+    """Four significant digits, without an exponent for figures of everyday size."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}%"
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, int | float):
+        return figure(cell)
+    return ", ".join(map(str, cell)) if isinstance(cell, list | tuple) else str(cell or "")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """On a terminal's standard error, and gone when the work is done."""
+    errors = Console(stderr=True)
+    if not errors.is_terminal:
+        yield lambda _share, _message: None
+        return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=errors, transient=True) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda share, message: bar.update(task, completed=min(share, 0.999), description=message)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
+    """Before the work starts: each output can be written, and is not one of the inputs."""
+    for path in filter(None, outputs):
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(str(path), "cannot be written. Name a file in a folder that exists.")
+        if path.resolve() in {given.resolve() for given in inputs}:
+            raise InputError(str(path), "this is also an input, and would be lost. Choose another name.")
+
+
+def write(path: Path, content: bytes) -> None:
+    """Whole or not at all, so that an interrupted command leaves an earlier file intact."""
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,0 +1,55 @@
+"""`fatbit map`, and the schema of its input."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..schemas import ProblemRequest
+from . import views
+from .common import AsJson, DataDir, ProblemFile, check_outputs, console, open_planner, print_json, progress_bar, write
+
+commands = typer.Typer()
+
+
+@commands.command("map")
+def map_problem(
+    problem: ProblemFile,
+    down: Annotated[list[str] | None, typer.Option(metavar="PART", help="Show the fallback without this part.")] = None,
+    scenario: Annotated[list[str] | None, typer.Option(help="Show the fallback for this named scenario.")] = None,
+    bundle: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the fat binary.")] = None,
+    sign: Annotated[Path | None, typer.Option(metavar="KEY", help="Sign the bundle with this private key.")] = None,
+    details: Annotated[bool, typer.Option("--details", help="Also print the schedule and every load.")] = False,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Make the variants that a problem needs, find its best mapping, and prepare its fallbacks."""
+    if sign and not bundle:
+        raise typer.BadParameter("only a bundle can be signed. Add --bundle.", param_hint="--sign")
+    check_outputs([bundle], [problem, *filter(None, [sign])])
+    lost = [part for listed in down or () for part in listed.split(",")]
+    one_case = bool(lost or scenario)
+    planner = open_planner(data_dir)
+    with progress_bar() as progress:
+        answer = planner.map(problem, progress, fallbacks=bool(bundle) or not one_case)
+        fallback = planner.fallback(answer.id, lost, scenario or ()) if one_case else None
+    questions = planner.ask(answer.id)
+    if as_json:
+        print_json(fallback or answer)
+    elif fallback:
+        views.print_fallback(fallback, questions.problem, details)
+    else:
+        views.print_answer(answer, questions.problem, details)
+        if answer.found and questions.problem.pinned:
+            console.print("\n" + questions.savings().message)
+        if answer.found and answer.fallbacks.total:
+            views.print_resilience(questions.resilience(), planner.store.fallbacks.of(answer.id), details)
+    if bundle:
+        write(bundle, planner.bundle(answer.id, sign))
+
+
+@commands.command()
+def schema() -> None:
+    """Print the JSON Schema of a problem, for completion in an editor."""
+    print(json.dumps(ProblemRequest.model_json_schema(), indent=2))

@@ -1,0 +1,151 @@
+"""Answers as tables."""
+
+from collections.abc import Sequence
+
+from ..schemas import Answer, Fallback, Mapping, Problem
+from ..schemas.explanations import Fix, Insight, Reason
+from ..schemas.reports import ResilienceReport
+from .common import console, figure, percent, print_table
+
+MOST_ROWS = 15
+HASH_LENGTH, SHORT_HASH_LENGTH = 32, 8
+COLOURS = {"optimal": "green", "feasible": "yellow"}
+
+
+def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> None:
+    console.print(_verdict(mapping, problem), style=f"bold {COLOURS.get(mapping.status, 'red')}")
+    sizes_kib = {v.id: v.weight_kib for n in problem.application.networks if n.models for v in n.variants}
+    print_table(
+        "Placement",
+        ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", "accuracy", "on test set"],
+        [
+            [
+                name, p.processor, p.precision, short(p.variant), sizes_kib.get(p.variant),
+                p.latency_ms, p.basis, percent(p.accuracy), percent(p.test_accuracy),
+            ]
+            for name, p in mapping.placements.items()
+        ],
+    )  # fmt: skip
+    print_table("Power modes", ["board", "mode"], mapping.modes.items())
+    lacking = mapping.incomplete if isinstance(mapping, Answer) else {}
+    print_table(
+        "Totals",
+        ["total", "value", "limit", "lacks"],
+        [
+            [total, value, problem.limits.get(total), lacking.get(total)]
+            for total, value in mapping.totals.items()
+            if value or total in problem.limits or total in lacking
+        ],
+    )
+    if details:
+        _print_schedule(mapping)
+
+
+def print_answer(answer: Answer, problem: Problem, details: bool = False) -> None:
+    print_mapping(answer, problem, details)
+    print_conflict(answer.reasons, answer.fixes)
+    if answer.insight:
+        _print_insight(answer.insight, details)
+    for note in answer.notes:
+        console.print(f"\nNote: {note}")
+
+
+def print_fallback(fallback: Fallback, problem: Problem, details: bool = False) -> None:
+    console.print(f"Fallback for {_case(fallback)}")
+    print_mapping(fallback, problem, details)
+    print_table("Conceded", ["", "why"], fallback.why.items())
+    if fallback.moved:
+        console.print(f"\nMoves {', '.join(fallback.moved)}.")
+    if switch := fallback.switch:
+        time = "an unknown time (give load_mbps)" if switch.time_ms is None else f"{figure(switch.time_ms)} ms"
+        console.print(f"Once the failure is noticed, the switch loads {switch.load_bytes:,} bytes and takes {time}.")
+
+
+def print_conflict(reasons: Sequence[Reason], fixes: Sequence[Fix]) -> None:
+    print_table("These conflict", ["where", "why"], [[reason.path, reason.message] for reason in reasons])
+    print_table("Any one of these mends it", ["set", "to", ""], [[f.path, str(f.value), f.message] for f in fixes])
+
+
+def print_resilience(report: ResilienceReport, fallbacks: Sequence[Fallback], details: bool = False) -> None:
+    by_case = {(*f.down, "", *f.scenarios): f for f in fallbacks}
+    worst = [by_case[*i.down, "", *i.scenarios] for i in report.impacts]
+    # A named scenario on its own was asked for, so it is shown however little it costs.
+    shown = [f for rank, f in enumerate(worst) if details or rank < MOST_ROWS or not f.down]
+    print_table(
+        "Fallbacks, worst first",
+        ["case", "status", "objective", "moves", "reduced", "given up", "switch ms"],
+        [
+            [
+                _case(f),
+                f.status,
+                f.objective,
+                _few(f.moved),
+                _few(f.reduced),
+                _few(f.given_up),
+                f.switch and f.switch.time_ms,
+            ]
+            for f in shown
+        ],
+    )
+    hidden = f" {len(worst) - len(shown)} more are listed by --details." if len(shown) < len(worst) else ""
+    console.print(f"{len(fallbacks)} prepared, of which {report.harmless} change nothing.{hidden}")
+    console.print(f"Single points of failure: {', '.join(report.single_points_of_failure) or 'none'}.")
+    carried = report.on_board
+    totals = {"g": carried.mass_g, "cm³": carried.volume_cm3, "in cost": carried.cost}
+    if listed := ", ".join(f"{figure(value)} {unit}" for unit, value in totals.items() if value):
+        over = f"; over the limit on {', '.join(carried.over_limit)}" if carried.over_limit else ""
+        console.print(f"On board with the spares: {listed}{over}.")
+
+
+def short(variant: str) -> str:
+    return variant[:SHORT_HASH_LENGTH] if len(variant) == HASH_LENGTH and variant.isalnum() else variant
+
+
+def _verdict(mapping: Mapping, problem: Problem) -> str:
+    if mapping.objective is None:
+        return "Infeasible: no mapping exists." if mapping.proved else "Unknown: nothing was found in time."
+    goal = " + ".join(total if weight == 1 else f"{weight:g} × {total}" for total, weight in problem.weights.items())
+    reached = f"{goal} = {figure(mapping.objective)}"
+    if mapping.proved:
+        return f"Optimal, proved: {reached}"
+    return f"Feasible, not proved best: {reached}, and none is below {figure(mapping.bound or 0)}"
+
+
+def _case(fallback: Fallback) -> str:
+    return ", ".join([*fallback.scenarios, *(f"{part} down" for part in fallback.down)])
+
+
+def _few(names: list[str]) -> list[str]:
+    return names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+
+
+def _print_insight(insight: Insight, details: bool) -> None:
+    most = None if details else MOST_ROWS // 2
+    loads = sorted(insight.utilisation, key=lambda load: -load.share)[:most]
+    print_table(
+        "Highest loads",
+        ["part", "capacity", "used", "of", "share"],
+        [[load.part, load.capacity, load.used, load.available, percent(load.share)] for load in loads],
+    )
+    print_table(
+        "Deadlines",
+        ["network", "response ms", "deadline ms", "slack ms"],
+        [[each.network, each.response_ms, each.deadline_ms, each.slack_ms] for each in insight.slack[:most]],
+    )
+    print_table("What binds", ["where", "how"], [[each.path, each.message] for each in insight.binding[:most]])
+    if details:
+        print_table(
+            "Critical path",
+            ["step", "of", "frame", "on", "start ms", "end ms"],
+            [[s.kind, s.name, s.frame, s.on, s.start_ms, s.end_ms] for s in insight.critical_path],
+        )
+    if insight.slowdown_margin is not None:
+        console.print(f"\nThe networks may run {percent(insight.slowdown_margin)} slower before a frame is late.")
+
+
+def _print_schedule(mapping: Mapping) -> None:
+    schedule = mapping.schedule
+    runs = [(r.start_ms, r.end_ms, r.network, r.frame, mapping.placements[r.network].processor) for r in schedule.runs]
+    sent = [(t.start_ms, t.end_ms, f"{t.source} to {t.to}", t.frame, ", ".join(t.route)) for t in schedule.transfers]
+    title = f"Schedule, repeating every {figure(schedule.period_ms)} ms" if schedule.period_ms else "Schedule"
+    print_table(title, ["start ms", "end ms", "what", "frame", "on"], sorted(runs + sent))

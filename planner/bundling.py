@@ -1,0 +1,26 @@
+"""Gathering what a bundle holds: the files of the variants in use, and a few samples to replay."""
+
+from pathlib import Path
+
+from ..runtime import write_bundle
+from ..schemas import Answer, Fallback, Problem, Workload
+from .store import Store
+from .workshop import Workshop
+
+REPLAY_SAMPLES = 8
+
+
+def bundle(
+    store: Store, problem: Problem, answer: Answer, fallbacks: list[Fallback], signing_key: bytes | Path | None
+) -> bytes:
+    tasks = Workload(problem.application).tasks
+    networks = {network.id: network for network in problem.application.networks}
+    networks |= {task.id: task.network for task in tasks.values()}
+    placed = {(networks[task].id, p.variant) for m in (answer, *fallbacks) for task, p in m.placements.items()}
+    files = {(name, variant): store.files.read(variant) for name, variant in placed if networks[name].models}
+    samples = {}
+    for network in problem.application.networks:
+        if network.dataset:
+            dataset = Workshop(store, network.models[0], network.dataset, network.preprocessing).samples
+            samples[network.id] = (dataset.test or dataset.train).take(slice(REPLAY_SAMPLES))
+    return write_bundle(problem, answer, fallbacks, files, samples, signing_key=signing_key)

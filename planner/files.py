@@ -1,0 +1,95 @@
+"""Problems and hardware as files, whose paths are relative to the file that holds them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..hw_profiles import read_timings
+from ..schemas import Hardware, InputError, Network, ProblemRequest, validated
+from ..schemas.text import MOST_BYTES, line_of, parse_json, parse_yaml
+from .library import Library
+
+DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def read_document(path: Path) -> Any:
+    return (parse_json if path.suffix.lower() == ".json" else parse_yaml)(_content(path))
+
+
+@contextmanager
+def in_file(path: Path) -> Iterator[None]:
+    """Errors inside gain the file's name, and the line that their place is on."""
+    try:
+        yield
+    except InputError as error:
+        line = line_of(_content(path), error.place) if error.place and path.is_file() else None
+        place = "" if error.place.startswith("line ") else error.place
+        raise InputError(f"{path}:{line}" if line else str(path), str(InputError(place, error.message))) from error
+
+
+def is_document(name: Any) -> bool:
+    """Whether it names a file, and not something stored or built in."""
+    return isinstance(name, str) and name.lower().endswith(DOCUMENT_SUFFIXES)
+
+
+def read_hardware(path: Path) -> Hardware | str:
+    """A file's hardware, or the name that it gives instead."""
+    with in_file(path):
+        section = _section(read_document(path), "hardware")
+        return section if isinstance(section, str) else validated(Hardware, section)
+
+
+def take_in(document: Any, folder: Path, library: Library) -> ProblemRequest:
+    """The problem, with the files that it names read, and its models and data sets stored and named by id."""
+    folders = {"hardware": folder, "application": folder}
+    if isinstance(document, dict):
+        document = dict(document)
+        for key in folders:
+            if is_document(document.get(key)):
+                path = folder / document[key]
+                with in_file(path):
+                    document[key], folders[key] = _section(read_document(path), key), path.parent
+        if isinstance(document.get("timings"), str):
+            document["timings"] = read_timings(folder / document["timings"])
+    request = validated(ProblemRequest, document)
+    if isinstance(application := request.application, str):
+        return request
+    add_model, add_dataset = cache(library.add_model), cache(library.add_dataset)
+
+    def stored(index: int, network: Network) -> Network:
+        if not network.models:
+            return network
+        with _naming(f"application.networks[{index}].model"):
+            models = [add_model(folders["application"] / model).id for model in network.models]
+        with _naming(f"application.networks[{index}].dataset"):
+            dataset = (
+                network.dataset and add_dataset(folders["application"] / network.dataset, "", network.preprocessing).id
+            )
+        return network.but(model=models if len(models) > 1 else models[0], dataset=dataset)
+
+    return request.but(
+        application=application.but(networks=[stored(*each) for each in enumerate(application.networks)])
+    )
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(place, str(error)) from error
+
+
+def _section(document: Any, key: str) -> Any:
+    """A file may hold the section alone, or a whole problem."""
+    return document.get(key, document) if isinstance(document, dict) else document
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            return stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError("", f"cannot be read ({error.strerror}). Check the path.") from error

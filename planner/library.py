@@ -1,0 +1,146 @@
+"""What problems are made of: models, data sets, variants, and named hardware and applications."""
+
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from ..hw_profiles import builtin_hardware, compose, estimate
+from ..schemas import Application, Hardware, InputError
+from ..schemas.consistency import check_application, check_hardware
+from ..schemas.errors import suggest, validated, within
+from ..schemas.latency import Estimate
+from ..schemas.models import Preprocessing
+from ..schemas.stored import StoredDataset, StoredModel, StoredVariant, VariantRequest
+from ..schemas.variants import Recipe
+from .progress import Progress, part_of, silent
+from .store import NotFound, Store
+from .workshop import Workshop
+
+Format = Literal["onnx", "qonnx", "packed"]
+
+
+class Library:
+    """Everything is validated on its way in. Files are known by a hash of their content."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add_model(self, model: Path | bytes, data: bytes | None = None, name: str = "") -> StoredModel:
+        """An ONNX model. Its external weights come as `data`, or lie beside the path."""
+        from ..graph import describe, load_model, read_model
+
+        loaded = read_model(model) if isinstance(model, Path) else load_model(model, data)
+        facts = describe(loaded)
+        name = name or (model.name if isinstance(model, Path) else "")
+        return self._store.models.add(
+            StoredModel(id=self._store.files.put(loaded.SerializeToString()), name=name, facts=facts)
+        )
+
+    def add_dataset(self, path: Path, name: str = "", preprocessing: Preprocessing | None = None) -> StoredDataset:
+        """A data file, or a folder of images."""
+        from ..samples import open_dataset
+
+        dataset = open_dataset(path, preprocessing)
+        if path.is_dir():
+            with tempfile.TemporaryFile(dir=self._store.files.scratch) as archive:
+                file_id = self._store.files.put(_zipped(path, archive))
+        else:
+            file_id = self._store.files.put(path)
+        record = StoredDataset(
+            id=file_id,
+            name=name or path.name,
+            train_samples=len(dataset.train),
+            test_samples=len(dataset.test or ()),
+            labelled=dataset.train.labels is not None,
+        )
+        return self._store.datasets.add(record)
+
+    def find_variant(self, request: VariantRequest) -> StoredVariant | None:
+        """A stored variant that serves the request. Without one, checks that the data fits the model."""
+        workshop = self._workshop(request)
+        if found := workshop.find(request.recipe):
+            return found
+        workshop.check_samples()
+        return None
+
+    def variant(self, request: VariantRequest, progress: Progress = silent) -> StoredVariant:
+        """Retrieved if a stored one serves the request, else trained."""
+        workshop = self._workshop(request)
+        return workshop.find(request.recipe) or workshop.train(request.recipe, progress)
+
+    def curve(self, request: VariantRequest, widths: list[float], progress: Progress = silent) -> list[StoredVariant]:
+        """A variant for each average width, from one analysis of the model."""
+        workshop = self._workshop(request)
+        recipes = [validated(Recipe, request.recipe.model_dump() | {"bits": bits}) for bits in widths]
+        return [
+            workshop.find(recipe)
+            or workshop.train(recipe, part_of(progress, index, len(widths), f"{recipe.bits:g} bits"))
+            for index, recipe in enumerate(recipes)
+        ]
+
+    def export(self, variant: str, format: Format = "onnx") -> bytes:
+        """A variant's file. A model that came without data is its own only variant."""
+        record = self._store.models.find(variant) or self._store.variants.get(variant)
+        content = self._store.files.read(record.id)
+        if format == "onnx":
+            return content
+        from ..quantizer.exports import to_packed, to_qonnx
+
+        return to_qonnx(content) if format == "qonnx" else to_packed(content)
+
+    def estimate(self, model: str, hardware: Hardware | str) -> list[Estimate]:
+        """How long a stored model would take at each precision of each processor."""
+        spelt_out = self.hardware(hardware) if isinstance(hardware, str) else hardware
+        return estimate(self._store.models.get(model).facts, spelt_out)
+
+    def put_hardware(self, name: str, hardware: Hardware) -> None:
+        """A stored name hides a built-in one."""
+        with within("", instead_of="hardware"):
+            check_hardware(compose(hardware))
+        self._store.hardware.put(name, hardware)
+
+    def hardware(self, name: str) -> Hardware:
+        if found := self._store.hardware.find(name) or builtin_hardware().get(name):
+            return found
+        raise NotFound("hardware", f"none is called '{name}'. {suggest(name, self.hardware_names())}")
+
+    def hardware_names(self) -> list[str]:
+        return sorted({*self._store.hardware.ids(), *builtin_hardware()})
+
+    def put_application(self, name: str, application: Application) -> None:
+        with within("", instead_of="application"):
+            check_application(application)
+            self.check_files(application)
+        self._store.applications.put(name, application)
+
+    def application(self, name: str) -> Application:
+        if found := self._store.applications.find(name):
+            return found
+        raise NotFound("application", f"none is called '{name}'. {suggest(name, self._store.applications.ids())}")
+
+    def check_files(self, application: Application) -> None:
+        """Every model and data set that it names is stored."""
+        for index, network in enumerate(application.networks):
+            named = [("model", self._store.models, model) for model in network.models]
+            named += [("dataset", self._store.datasets, network.dataset)] if network.dataset else []
+            for field, shelf, file_id in named:
+                if shelf.find(file_id) is None:
+                    message = f"no {field} has the id '{file_id}'. Upload it, and give the id that comes back."
+                    raise InputError(f"application.networks[{index}].{field}", message)
+
+    def _workshop(self, request: VariantRequest) -> Workshop:
+        if request.dataset is None:
+            raise InputError(
+                "dataset", "a variant is trained and scored on samples. Give a data set; it needs no labels."
+            )
+        return Workshop(self._store, request.model, request.dataset, request.preprocessing)
+
+
+def _zipped(folder: Path, stream: BinaryIO) -> BinaryIO:
+    """In a fixed order and without dates, so that the same images always get the same id."""
+    with zipfile.ZipFile(stream, "w") as archive:
+        for file in sorted(path for path in folder.rglob("*") if path.is_file()):
+            archive.writestr(zipfile.ZipInfo(file.relative_to(folder).as_posix()), file.read_bytes())
+    stream.seek(0)
+    return stream

@@ -1,0 +1,194 @@
+"""A problem's way from submission to variants, mapping, fallbacks and bundle."""
+
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from ..hw_profiles import compose
+from ..schemas import Answer, Fallback, Mapping, Problem, ProblemRequest
+from ..schemas.answer import FallbackProgress
+from ..schemas.conditions import condition_of
+from ..schemas.consistency import check_problem
+from ..schemas.errors import within
+from ..solver.resilience import foreseen, on_board
+from .files import in_file, read_document, take_in
+from .library import Library
+from .progress import Progress, silent
+from .questions import Questions
+from .resolving import resolve, stored_variants
+from .store import Conflict, Settings, Store
+from .workshop import NotYetMade
+
+Source = ProblemRequest | dict[str, Any] | Path | str
+WAITING = ("queued", "running", "failed")
+SECONDS_PER_BATCH = 0.25  # Fallbacks are stored in batches, since a write costs more than most of them do.
+
+
+class Planner:
+    """All its state is in the store, so its steps may run in different processes, and be killed and run again."""
+
+    def __init__(self, store: Store | Path | str | None = None) -> None:
+        """Takes a store, or the folder of one. Default: `FATBIT_DATA_DIR`, else `.fatbit`."""
+        self.store = store if isinstance(store, Store) else Store(Settings(data_dir=Path(store)) if store else None)
+        self.library = Library(self.store)
+
+    def map(self, problem: Source, progress: Progress = silent, *, fallbacks: bool = True) -> Answer:
+        """The whole job: variants, the mapping, and then its fallbacks. What is stored is not done again."""
+        answer = self.submit(problem)
+        if answer.status in WAITING:
+            self.train(answer.id, progress)
+            progress(0, "solving")
+            self.solve(answer.id)
+        if fallbacks:
+            self.prepare_fallbacks(answer.id, progress)
+        return self.answer(answer.id)
+
+    def submit(self, problem: Source) -> Answer:
+        """Validates and stores a problem. Returns its stored answer, or a `queued` one if there is work to do.
+
+        A ProblemRequest names models and data sets by id. A file or a dictionary names them by path.
+        """
+        if isinstance(problem, ProblemRequest):
+            return self._submit(problem)
+        if isinstance(problem, dict):
+            return self._submit(take_in(problem, Path(), self.library))
+        with in_file(path := Path(problem)):
+            return self._submit(take_in(read_document(path), path.parent, self.library))
+
+    def needs_training(self, id: str) -> bool:
+        return self.store.mappings.resolved(id) is None
+
+    def train(self, id: str, progress: Progress = silent) -> None:
+        """Makes the variants that the problem lacks."""
+        if self.needs_training(id):
+            resolved = resolve(_composed(self.store.mappings.problem(id)), self.store, progress)
+            self.store.mappings.put_resolved(id, resolved, stored_variants(resolved))
+
+    def solve(self, id: str, on_progress: Callable[[Mapping], None] | None = None, stop: Event | None = None) -> Answer:
+        """Finds the mapping, reporting each better one on the way. Setting `stop` keeps the best so far."""
+        from ..solver import solve
+        from ..solver.resilience.survival import survive
+        from .answers import explained
+
+        submitted, problem, earlier = self.store.mappings.problem(id), self._resolved(id), self.answer(id)
+        began = time.perf_counter()
+        if problem.survive:
+            mapping = survive(problem, stop=stop)
+        else:
+            mapping = solve(problem, hint=earlier if earlier.placements else None, on_progress=on_progress, stop=stop)
+        spent_s = time.perf_counter() - began
+        given_s = min(spent_s, problem.time_limit_s) if stop and stop.is_set() else problem.time_limit_s
+        answer = explained(earlier, submitted, problem, mapping, spent_s).but(solved_in_s=spent_s, time_limit_s=given_s)
+        self.store.mappings.put_answer(answer, drop_fallbacks=True)
+        return self.answer(id)
+
+    def prepare_fallbacks(self, id: str, progress: Progress = silent, stop: Event | None = None) -> None:
+        """Solves and stores the foreseen fallbacks that are not stored yet."""
+        answer = self._solved(id)
+        if answer.fallbacks.ready >= answer.fallbacks.total:
+            return
+        from ..solver.resilience.planning import FallbackPlanner
+
+        problem, known = self._resolved(id), self.store.fallbacks.of(id)
+        ready, total = answer.fallbacks.ready, answer.fallbacks.total
+        batch, stored_at = [], time.monotonic()
+        for fallback in FallbackPlanner(problem, answer, list(known), stop=stop).pending():
+            if stop and stop.is_set():
+                break  # This one was cut short.
+            known.append(fallback)
+            batch.append(fallback)
+            progress((ready := ready + 1) / total, f"fallback {ready} of {total}")
+            if ready < total and time.monotonic() - stored_at > SECONDS_PER_BATCH:
+                if not self.store.fallbacks.put(answer, batch):
+                    return
+                batch, stored_at = [], time.monotonic()
+        if ready == total and answer.found:  # First, so that whoever sees them all ready sees this too.
+            self.store.mappings.put_answer(answer.but(on_board=on_board(problem, answer, known)))
+        self.store.fallbacks.put(answer, batch)
+
+    def answer(self, id: str) -> Answer:
+        return self.store.mappings.answer(id)
+
+    def fallback(self, id: str, down: Iterable[str] = (), scenarios: Iterable[str] = ()) -> Fallback:
+        """The mapping without those parts and in those scenarios: looked up, or else solved and stored."""
+        down, scenarios = sorted(set(down)), sorted(set(scenarios))
+        if found := self.store.fallbacks.find(id, down, scenarios):
+            return found
+        from ..solver.resilience.planning import FallbackPlanner
+
+        answer, problem = self._solved(id), self._resolved(id)
+        condition_of(problem, down, scenarios)  # Refuses names that the problem does not have.
+        fallback = FallbackPlanner(problem, answer, self.store.fallbacks.of(id)).solve(down, scenarios)
+        self.store.fallbacks.put(answer, [fallback])
+        return fallback
+
+    def bundle(self, id: str, signing_key: bytes | Path | None = None) -> bytes:
+        """The fat binary. Fallbacks that are still pending are solved first."""
+        from .bundling import bundle
+
+        if not self._solved(id).found:
+            raise Conflict("", f"there is no mapping to bundle: the answer is {self.answer(id).status}.")
+        self.prepare_fallbacks(id)
+        return bundle(self.store, self._resolved(id), self.answer(id), self.store.fallbacks.of(id), signing_key)
+
+    def ask(self, id: str, stop: Event | None = None) -> Questions:
+        """Further questions about a submitted problem, once its variants exist."""
+        return Questions(self._resolved(id), lambda: self._solved(id), lambda: self.store.fallbacks.of(id), stop)
+
+    def _submit(self, request: ProblemRequest) -> Answer:
+        submitted = self._spelt_out(request)
+        problem = _composed(submitted)
+        check_problem(problem, portable_application=isinstance(request.application, str))
+        self.library.check_files(problem.application)
+        # Variants are found by content, so a problem with models is known before they are made.
+        has_models = any(network.models for network in problem.application.networks)
+        resolved = None if has_models else resolve(problem, self.store)
+        id = (resolved or problem).but(time_limit_s=1).digest()
+        if stored := self.store.mappings.find(id):
+            return self._renewed(stored, submitted)
+        try:
+            resolved = resolved or resolve(problem, self.store)
+        except NotYetMade:
+            resolved = None
+        queued = Answer(id=id, status="queued", fallbacks=FallbackProgress(total=len(foreseen(problem))))
+        self.store.mappings.add(submitted, queued, resolved)
+        if resolved and has_models:
+            self.store.mappings.put_resolved(id, resolved, stored_variants(resolved))
+        return queued
+
+    def _spelt_out(self, request: ProblemRequest) -> Problem:
+        hardware, application = request.hardware, request.application
+        with within(""):  # A name in a document is bad input, not a missing page.
+            named = {
+                "hardware": self.library.hardware(hardware) if isinstance(hardware, str) else hardware,
+                "application": self.library.application(application) if isinstance(application, str) else application,
+            }
+        return Problem.model_construct(**dict(request) | named)
+
+    def _renewed(self, stored: Answer, submitted: Problem) -> Answer:
+        """Queues a stored problem again if it failed, or if more time may improve its answer."""
+        if stored.proved or stored.status in ("queued", "running"):
+            return stored
+        if stored.status != "failed" and submitted.time_limit_s <= stored.time_limit_s:
+            return stored
+        self.store.mappings.put_problem(stored.id, submitted)
+        if resolved := self.store.mappings.resolved(stored.id):
+            self.store.mappings.put_resolved(stored.id, resolved.but(time_limit_s=submitted.time_limit_s))
+        self.store.mappings.put_answer(queued := stored.but(status="queued", error=None), drop_fallbacks=True)
+        return queued
+
+    def _resolved(self, id: str) -> Problem:
+        if (problem := self.store.mappings.resolved(id)) is None:
+            raise Conflict("", "the problem's variants have not been made yet. Wait for its job.")
+        return problem
+
+    def _solved(self, id: str) -> Answer:
+        if (answer := self.answer(id)).status in WAITING:
+            raise Conflict("", f"the mapping is {answer.status}. Wait for its job, or submit the problem again.")
+        return answer
+
+
+def _composed(problem: Problem) -> Problem:
+    return problem.but(hardware=compose(problem.hardware))

@@ -91,7 +91,10 @@ def write_bundle(
 
 def open_bundle(source: Source, *, public_key: Source | None = None) -> Bundle:
     """Reads a bundle, unless it is damaged, of a newer format, or not signed by the key given."""
-    content, place = content_of(source), name_of(source)
+    return read_bundle(content_of(source), public_key, name_of(source))
+
+
+def read_bundle(content: bytes, public_key: Source | None, place: str) -> Bundle:
     digest, signed = verify(content, public_key, place)
     try:
         members = _unzipped(content)
@@ -118,10 +121,9 @@ def name_of(source: Source) -> str:
 
 def _tabulate(mapping: Mapping, fallbacks: Iterable[Fallback]) -> Table:
     """States that have the same answer share one plan."""
-    healthy = Fallback(**{name: getattr(mapping, name) for name in Mapping.model_fields})
     plans: dict[str, tuple[int, Fallback]] = {}
     entries = []
-    for fallback in (healthy, *fallbacks):
+    for fallback in (Fallback.of(mapping), *fallbacks):
         number = None
         if fallback.found:
             plan = fallback.but(down=[], scenarios=[], precomputed=True)

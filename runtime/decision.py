@@ -1,0 +1,122 @@
+"""Which stored mapping to run. This is a pure function of the situation, so nodes that share one agree unasked."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+from math import ceil
+from typing import Literal, NamedTuple
+
+from ..schemas import Condition, Fallback, Problem, Workload
+from ..schemas.conditions import conceding, condition_of
+from .agenda import PATIENCE_S
+from .bundle import Table
+from .fitting import still_fits
+from .plan import MS_PER_S, Pair, Plan
+
+FIGURES = ("bandwidth", "memory", "speed", "limits")
+# An application without rates is repeated, with this much room beside its slowest plan's latency.
+REPEAT_FACTOR, REPEAT_MARGIN_MS = 1.25, 10
+
+Basis = Literal["table", "fits", "partial", "nearest"]
+
+
+class Situation(NamedTuple):
+    """A condition in one canonical form, however it was sensed, reported or named."""
+
+    lost: frozenset[str]  # processors, routers and links; a board shows only in what it takes along
+    figures: frozenset[tuple[str, str, float]]  # which of FIGURES, of what, and how much is left
+    cut: frozenset[Pair] = frozenset()  # live processors that cannot reach each other directly
+
+
+class Decision(NamedTuple):
+    plan: int
+    stopped: frozenset[str]  # feeds and tasks of that plan that cannot run
+    basis: Basis
+
+
+def worst_of(conditions: Iterable[Condition]) -> Condition:
+    """Every part that any of them has lost, and the lowest of each figure."""
+    down, figures = set(), {name: {} for name in FIGURES}
+    for condition in conditions:
+        down.update(condition.down)
+        for name, lowest in figures.items():
+            for key, value in getattr(condition, name).items():
+                lowest[key] = min(value, lowest.get(key, value))
+    return Condition(down=sorted(down), **figures)
+
+
+class Decider:
+    """A bundle's plans, and the choice among them."""
+
+    def __init__(self, problem: Problem, table: Table) -> None:
+        self._problem = problem
+        self._boards = {board.id for board in problem.hardware.boards}
+        self._workloads: dict[object, Workload] = {}
+        slowest_ms = max(stored.totals["latency_ms"] for stored in table.plans)
+        self.repeat_hz = Fraction(MS_PER_S, ceil(slowest_ms * REPEAT_FACTOR + REPEAT_MARGIN_MS))
+        self.plans = [Plan(problem.hardware, stored, self._workload(stored), self.repeat_hz) for stored in table.plans]
+        self._foreseen = {
+            self.situation(condition_of(problem, entry.down, entry.scenarios))[:2]: entry.plan
+            for entry in reversed(table.entries)
+            if entry.plan is not None
+        }
+        # After the last release, frames in flight get this long to finish.
+        self.drain_s = slowest_ms / MS_PER_S + PATIENCE_S
+        self._best_stored = lru_cache(maxsize=256)(self._search)
+
+    @property
+    def processors(self) -> list[str]:
+        """Those that some plan uses. Each gets a process."""
+        used = {part for plan in self.plans for part in plan.stored.parts}
+        return [processor.id for processor in self._problem.hardware.processors if processor.id in used]
+
+    def situation(self, condition: Condition, cut: frozenset[Pair] = frozenset()) -> Situation:
+        hardware = self._problem.hardware
+        severed = [link.id for link in hardware.links if frozenset(link.ends) in cut] if cut else []
+        lost = hardware.lost_with([*condition.down, *severed]) - self._boards
+        figures = [(name, *item) for name in FIGURES for item in getattr(condition, name).items()]
+        binding = frozenset(figure for figure in figures if figure[0] == "limits" or figure[2] < 1)
+        return Situation(frozenset(lost), binding, cut)
+
+    def decide(self, situation: Situation) -> Decision:
+        """The table's answer if the situation was foreseen, and otherwise the best that the stored plans allow."""
+        number = self._foreseen.get(situation[:2])
+        if number is not None and not self.plans[number].casualties(situation.lost, situation.cut):
+            return Decision(number, frozenset(), "table")
+        return self._best_stored(situation)
+
+    def _search(self, situation: Situation) -> Decision:
+        """Each plan is a candidate, without whatever the lost parts take from it."""
+        candidates = []
+        for number, plan in enumerate(self.plans):
+            stopped = plan.casualties(situation.lost, situation.cut)
+            candidates.append(Decision(number, stopped, "partial" if stopped else "fits"))
+        candidates.sort(key=self._worth, reverse=True)
+        running = [candidate for candidate in candidates if self._worth(candidate)[0]]
+        if not situation.figures or not running:
+            return candidates[0]
+        figures = {name: {key: left for of, key, left in situation.figures if of == name} for name in FIGURES}
+        condition = Condition.model_validate(figures)
+        for candidate in running:
+            if still_fits(self._problem, self.plans[candidate.plan].stored, condition):
+                return candidate
+
+        def excess(candidate: Decision) -> float:
+            totals = self.plans[candidate.plan].stored.totals
+            return sum(max(0, totals.get(total, 0) - limit) for total, limit in condition.limits.items())
+
+        return min(running, key=excess)._replace(basis="nearest")
+
+    def _worth(self, candidate: Decision) -> tuple[list[float], int, bool, float]:
+        """Higher priorities kept, then fewer networks reduced, then a whole plan, then a lower objective."""
+        plan = self.plans[candidate.plan]
+        kept = [task.network.priority for name, task in plan.workload.tasks.items() if name not in candidate.stopped]
+        objective = plan.stored.objective or 0
+        return sorted(kept, reverse=True), -len(plan.stored.reduced), not candidate.stopped, -objective
+
+    def _workload(self, stored: Fallback) -> Workload:
+        """Most plans concede the same, or nothing, and share one."""
+        key = frozenset(stored.given_up), frozenset(stored.rates_hz.items())
+        if key not in self._workloads:
+            self._workloads[key] = Workload(conceding(self._problem, stored.given_up, (), stored.rates_hz).application)
+        return self._workloads[key]

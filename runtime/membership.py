@@ -1,0 +1,101 @@
+"""Who is there. Each node publishes only what it sees itself, and all work out the same state from those views.
+
+Bad news counts at once, and good news only after it has lasted. That delay is applied where the news is seen, before
+it is published, so that the nodes cannot come to differ over it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import combinations
+
+from ..schemas import Condition, Document
+from .decision import worst_of
+from .plan import Pair
+
+FORGIVEN_AFTER_S = 120
+MOST_DOUBLINGS = 6
+
+
+class View(Document):
+    """What one node sees."""
+
+    stamp: int = 0
+    """A view replaces its node's earlier ones, which have lower stamps."""
+    trusts: frozenset[str] = frozenset()
+    """The peers that it has been connected to for long enough."""
+    condition: Condition = Condition()
+
+
+class Membership:
+    """One node's copy of everyone's views. Times are seconds on any steady clock."""
+
+    def __init__(self, me: str, everyone: Iterable[str], hold_s: float) -> None:
+        self._me, self._everyone, self._hold_s = me, frozenset(everyone), hold_s
+        self.views = {me: View()}
+        self._trusted_from_s: dict[str, float] = {}
+        self._losses_s: dict[str, list[float]] = defaultdict(list)
+        self._reported = Condition()
+        self._superseded: list[tuple[float, Condition]] = []  # each counts until its time
+
+    @property
+    def connected(self) -> set[str]:
+        return set(self._trusted_from_s)
+
+    def connect(self, peer: str, now_s: float, running: bool) -> None:
+        """Once frames flow, a peer must stay for the hold time, and twice as long for each loss before its last."""
+        relapses = sum(now_s - lost_s < FORGIVEN_AFTER_S for lost_s in self._losses_s[peer][:-1])
+        self._trusted_from_s.setdefault(peer, now_s + (self._hold_s * 2**relapses if running else 0))
+
+    def disconnect(self, peer: str, now_s: float) -> None:
+        if self._trusted_from_s.pop(peer, None) is not None:
+            self._losses_s[peer] = [*self._losses_s[peer][-MOST_DOUBLINGS:], now_s]
+
+    def report(self, condition: Condition, now_s: float) -> None:
+        if condition != self._reported:
+            self._superseded.append((now_s + self._hold_s, self._reported))
+            self._reported = condition
+
+    def refresh(self, now_s: float) -> bool:
+        """Brings this node's own view up to date, and tells whether it changed."""
+        self._superseded = [each for each in self._superseded if each[0] > now_s]
+        trusts = frozenset(peer for peer, from_s in self._trusted_from_s.items() if from_s <= now_s)
+        condition = worst_of([self._reported, *(condition for _, condition in self._superseded)])
+        own = self.views[self._me]
+        if changed := (trusts, condition) != (own.trusts, own.condition):
+            self.views[self._me] = View(stamp=own.stamp + 1, trusts=trusts, condition=condition)
+        return changed
+
+    def next_change_s(self, now_s: float) -> float:
+        """When a hold next runs out."""
+        times_s = [*self._trusted_from_s.values(), *(until_s for until_s, _ in self._superseded)]
+        return min((time_s for time_s in times_s if time_s > now_s), default=float("inf"))
+
+    def merge(self, sender: str, views: dict[str, View]) -> bool:
+        """Takes in a peer's copy, and tells whether this node must publish its own in turn."""
+        own, echo = self.views[self._me], views.get(self._me)
+        news = {n: view for n, view in views.items() if n not in self.views or view.stamp > self.views[n].stamp}
+        self.views |= news | {self._me: own}
+        if echo and echo.stamp >= own.stamp and echo != own:  # from this node's life before a restart
+            self.views[self._me] = own.but(stamp=echo.stamp + 1)
+            return True
+        return bool(news) and not self.connected <= views[sender].trusts | {sender}
+
+    def reachable(self) -> set[str]:
+        """A dead node's last view cannot keep it in: a connection counts only while both ends trust it."""
+        found, pending = {self._me}, [self._me]
+        while pending:
+            node = pending.pop()
+            peers = [peer for peer in self.views[node].trusts - found if self._trusts(peer, node)]
+            found.update(peers)
+            pending += peers
+        return found
+
+    def state(self) -> tuple[Condition, frozenset[Pair]]:
+        """All that is lost or reported, and the pairs of live nodes that have both lost each other."""
+        alive = self.reachable()
+        absent = Condition(down=sorted(self._everyone - alive))
+        cut = [(a, b) for a, b in combinations(alive, 2) if not (self._trusts(a, b) or self._trusts(b, a))]
+        return worst_of([absent, *(self.views[node].condition for node in alive)]), frozenset(map(frozenset, cut))
+
+    def _trusts(self, node: str, peer: str) -> bool:
+        return node in self.views and peer in self.views[node].trusts

@@ -37,6 +37,11 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
         for network in problem.application.networks
         if network.models and not network.dataset
     ]
+    notes += [
+        f"{network.id} is cut into {network.piece.index + 1} pieces, of which it is the last. Other cuts were not tried."
+        for network in problem.application.networks
+        if network.piece and network.piece.of == network.id and network.piece.index
+    ]
     if estimated := [name for name, placement in mapping.placements.items() if placement.basis != "measured"]:
         listed = ", ".join(estimated) if len(estimated) <= 5 else f"{len(estimated)} networks"
         notes.append(f"Latency is estimated, not measured, for {listed}.")

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ..runtime import write_bundle
-from ..schemas import Answer, Fallback, Problem, Workload
+from ..schemas import Answer, Fallback, Network, Problem, Workload
+from .pieces import piece_file
 from .store import Store
 from .workshop import Workshop
 
@@ -17,10 +18,15 @@ def bundle(
     networks = {network.id: network for network in problem.application.networks}
     networks |= {task.id: task.network for task in tasks.values()}
     placed = {(networks[task].id, p.variant) for m in (answer, *fallbacks) for task, p in m.placements.items()}
-    files = {(name, variant): store.files.read(variant) for name, variant in placed if networks[name].models}
+    files = {(name, v): _file(store, networks[name], v) for name, v in placed if networks[name].models}
     samples = {}
     for network in problem.application.networks:
-        if network.dataset:
+        if network.dataset and not (network.piece and network.piece.index):
             dataset = Workshop(store, network.models[0], network.dataset, network.preprocessing).samples
             samples[network.id] = (dataset.test or dataset.train).take(slice(REPLAY_SAMPLES))
     return write_bundle(problem, answer, fallbacks, files, samples, signing_key=signing_key)
+
+
+def _file(store: Store, network: Network, variant: str) -> bytes:
+    whole = store.files.read(variant)
+    return piece_file(whole, network.piece) if network.piece else whole

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import floor, inf
 from typing import NamedTuple
 
-from ..schemas import Network, Problem, Processor
+from ..schemas import Network, Problem, Processor, Variant
 from ..schemas.models import ModelFacts
 
 BITS_PER_KIB = 8 * 1024
@@ -18,6 +18,10 @@ class Footprint(NamedTuple):
     @classmethod
     def of(cls, facts: ModelFacts, bits: int) -> "Footprint":
         return cls(facts.parameters * bits / BITS_PER_KIB, facts.peak_activations * bits / BITS_PER_KIB)
+
+    @classmethod
+    def stated(cls, variant: Variant) -> "Footprint":
+        return cls(variant.weight_kib, max(0, variant.memory_mib * KIB_PER_MIB - variant.weight_kib))
 
 
 class Memory(NamedTuple):
@@ -38,6 +42,9 @@ class Room(NamedTuple):
     alone_kib: float
     crowded_kib: list[float]
     """Smaller sizes that would leave room for others, or fit in a scenario with less memory. Empty if all fit."""
+
+
+AMPLE = Room(inf, [])
 
 
 class Rooms:
@@ -62,6 +69,11 @@ class Rooms:
         most_kib = min(alone_kib - 0.01, own.weights_kib)
         return Room(alone_kib, sorted((kib for kib in sizes_kib if kib < most_kib), reverse=True))
 
+    def holds(self, processor: Processor, variant: Variant) -> bool:
+        """Whether the variant fits there when nothing else does."""
+        memories = (memory for memory in self._whole if processor.id in memory.processors)
+        return all(memory.taken_kib(Footprint.stated(variant)) <= memory.capacity_kib for memory in memories)
+
     def _neighbours(self, network: Network, memory: Memory) -> list[Network]:
         return [
             other
@@ -72,8 +84,8 @@ class Rooms:
 
     def _footprint(self, network: Network, bits: int) -> Footprint:
         """The largest that a neighbour may have."""
-        given = [Footprint(v.weight_kib, max(0, v.memory_mib * KIB_PER_MIB - v.weight_kib)) for v in network.variants]
-        return max([*given, *(Footprint.of(self._models[model], bits) for model in network.models)], key=sum)
+        of_models = (Footprint.of(self._models[model], bits) for model in network.models)
+        return max([*map(Footprint.stated, network.variants), *of_models], key=sum)
 
 
 def _memories(problem: Problem, shares_left: Mapping[str, float]) -> list[Memory]:

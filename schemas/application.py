@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from .base import Amount, Count, Document, Id, Positive, Share
 from .latency import Basis
@@ -78,6 +79,16 @@ class Variant(Document):
         return 1.0 if self.accuracy is None else self.accuracy
 
 
+class Piece(Document):
+    """One link of the chain that a model was cut into."""
+
+    of: Id
+    """The network that was cut. The last piece keeps its id."""
+    index: int
+    cuts: list[int]
+    """Each cut of the model, named by the MACs that come before it."""
+
+
 class Network(Document):
     """A step of the application. Give either `variants` or a `model`."""
 
@@ -105,6 +116,9 @@ class Network(Document):
     effort: Literal["quick", "best"] = "quick"
     latency_ms: dict[Id, Amount] = {}
     """Your own timings of the model, by processor id or kind."""
+    pieces: Annotated[Count, Field(le=32)] | None = None
+    """Cut the model into at most this many pieces, placed one by one. Default: 6 if no processor can run it whole."""
+    piece: SkipJsonSchema[Piece | None] = None
 
     runs_per_frame: Annotated[Count, Field(le=100_000)] = 1
     """Runs made back to back for each frame, one for each crop, say."""

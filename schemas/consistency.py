@@ -105,7 +105,12 @@ def _check_origin(place: str, network: Network) -> None:
     if bool(network.variants) == bool(network.model):
         has = "both" if network.model else "neither"
         raise InputError(place, f"'{network.id}' has {has} of `variants` and `model`. Give one.")
-    for field in ("dataset", "preprocessing", "latency_ms"):
+    if network.piece:
+        raise InputError(f"{place}.piece", "fatbit fills this in. Remove it; `pieces` asks for a model to be cut.")
+    if (network.pieces or 1) > 1 and (len(network.models) > 1 or network.shares or network.same_variant_as):
+        message = "only a single model that is tied to no other network can be cut. Remove this."
+        raise InputError(f"{place}.pieces", message)
+    for field in ("dataset", "preprocessing", "latency_ms", "pieces"):
         if network.variants and getattr(network, field):
             raise InputError(f"{place}.{field}", "this goes with `model`, but `variants` are given. Remove it.")
 

@@ -1,0 +1,82 @@
+"""A model that no one processor can run, as a chain of pieces.
+
+It is cut at every candidate place. The solver chooses the real cuts, by keeping neighbours on one processor or not.
+"""
+
+from ..graph import cut, describe, load_model, narrow_cuts
+from ..hw_profiles import estimate
+from ..schemas import Hardware, Input, Network, Variant
+from ..schemas.application import Piece
+from ..schemas.models import ModelFacts
+from .rooms import KIB_PER_MIB, Footprint
+from .store import Store
+
+USUAL_PIECES = 6
+
+
+def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Network]:
+    """The chain for a network whose variants are timed as a whole. The last piece keeps its id, for its readers."""
+    model, whole = load_model(store.files.read(network.models[0])), store.models.get(network.models[0]).facts
+    cuts = [place.macs_before for place in narrow_cuts(model, (network.pieces or USUAL_PIECES) - 1)]
+    pieces = [describe(piece) for piece in cut(model, cuts)]
+    # A quantized variant passes integers, so what crosses depends on the variants that there are.
+    of_variants = [[describe(each) for each in cut(load_model(store.files.read(v.id)), cuts)] for v in network.variants]
+    names = [*(f"{network.id}.{number}" for number in range(1, len(pieces))), network.id]
+    chain = []
+    for index, (name, facts) in enumerate(zip(names, pieces, strict=True)):
+        shares = _shares_of_time(facts, whole, hardware)
+        link = network.but(
+            id=name,
+            piece=Piece(of=network.id, index=index, cuts=cuts),
+            variants=[_part_of(variant, facts, whole, shares) for variant in network.variants],
+        )
+        if index:
+            link = link.but(inputs=[Input.model_validate({"from": names[index - 1]})], merges=False)
+        if name != network.id:
+            crossing_bytes = max((each[index].output_bytes for each in of_variants), default=0)
+            link = link.but(
+                output_bytes=crossing_bytes * network.runs_per_frame,
+                same_variant_as=network.id,
+                # Accuracy is the whole chain's, and is counted once, at its end.
+                variants=[variant.but(accuracy=None, test_accuracy=None) for variant in link.variants],
+                min_accuracy=0,
+                fallback_accuracy=None,
+            )
+        chain.append(link)
+    return chain
+
+
+def piece_file(variant_file: bytes, piece: Piece) -> bytes:
+    return cut(load_model(variant_file), piece.cuts)[piece.index].SerializeToString()
+
+
+def _shares_of_time(piece: ModelFacts, whole: ModelFacts, hardware: Hardware) -> dict[str, float]:
+    """By processor that has the piece's operators, its latency over the whole model's."""
+    able = [p.id for p in hardware.processors if set(p.unsupported_operators).isdisjoint(piece.operators)]
+    shares = dict.fromkeys(able, piece.macs / max(1, whole.macs))
+    whole_ms = {(e.processor, e.precision): e.latency_ms for e in estimate(whole.but(operators=()), hardware)}
+    for each in estimate(piece, hardware):  # An estimate knows what each call costs beside its MACs.
+        if total_ms := whole_ms.get((each.processor, each.precision)):
+            shares[each.processor] = max(shares[each.processor], each.latency_ms / total_ms)
+    return shares
+
+
+def _part_of(variant: Variant, piece: ModelFacts, whole: ModelFacts, shares: dict[str, float]) -> Variant:
+    def scaled(times_ms: dict[str, float]) -> dict[str, float]:
+        return {processor: ms * shares[processor] for processor, ms in times_ms.items() if processor in shares}
+
+    size = Footprint.stated(variant)
+    weights_kib = size.weights_kib * piece.parameters / max(1, whole.parameters)
+    activations_kib = size.activations_kib * piece.peak_activations / max(1, whole.peak_activations)
+    return variant.but(
+        latency_ms=scaled(variant.latency_ms),
+        occupancy_ms=scaled(variant.occupancy_ms),
+        expected_ms=scaled(variant.expected_ms),
+        basis={processor: "fitted" if basis == "measured" else basis for processor, basis in variant.basis.items()},
+        macs=piece.macs,
+        parameters=piece.parameters,
+        operators=list(piece.operators),
+        work=piece.work,
+        weight_kib=weights_kib,
+        memory_mib=(weights_kib + activations_kib) / KIB_PER_MIB,
+    )

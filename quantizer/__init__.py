@@ -1,0 +1,18 @@
+"""Turns a model and its data into variants that suit a processor. Only `Quantizer` loads torch."""
+
+from typing import TYPE_CHECKING, Any
+
+from .results import DoesNotFit, Quantized
+
+if TYPE_CHECKING:
+    from .quantizer import Quantizer
+
+__all__ = ["DoesNotFit", "Quantized", "Quantizer"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Quantizer":
+        from .quantizer import Quantizer
+
+        return Quantizer
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from .graph import Graph
+from ..editing import Graph
 from .steps import attributes
 
 # For each fused operator: the float operator, where each coded input's triple of (codes, scale, zero point) starts,

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...graph.structure import SHAPE_READERS
-from .graph import Graph
+from ..editing import Graph
 from .layers import WEIGHT_PLACES, Layer, find_layers
 from .steps import Step, as_tensor
 
@@ -97,11 +97,10 @@ class Network:
             for name in multiplied(step):
                 if name in varying and _is_float(values[name]):
                     self.operands[name] = values[name].numel() // batch_size
-            for name in filter(self.layers.__contains__, step.inputs):
-                if step.op in WEIGHT_PLACES:
-                    self.macs[name] += (
-                        self.layers[name].macs(values[step.inputs[0]], values[step.outputs[0]]) // batch_size
-                    )
+            for name in self.layers.keys() & {step.inputs[place] for place in WEIGHT_PLACES.get(step.op, ())}:
+                self.macs[name] += (
+                    self.layers[name].macs(values[step.inputs[0]], results[step.outputs[0]]) // batch_size
+                )
             if not any(map(_has_gradient, results.values())):
                 ends += filter(varying.__contains__, step.reads)
         self.model_inputs = set(self.operands) - after_layer

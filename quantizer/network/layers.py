@@ -1,6 +1,6 @@
 """The weight tensors that can be quantized, each seen as a matrix with a row for every output channel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -8,7 +8,7 @@ import onnx
 from torch import Tensor
 
 from ...graph.costs import RECURRENT
-from .graph import Graph
+from ..editing import Graph
 from .simplify import channel_axis
 from .steps import attributes
 from .windows import Window, draw
@@ -19,6 +19,7 @@ WEIGHT_PLACES = {
     "MatMul": (0, 1),
     "Gather": (0,),
 }
+SMALLEST_TABLE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,12 @@ class Layer:
     @property
     def columns(self) -> int:
         return self.size // self.rows
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        """The shape in which one number for each row broadcasts against the weight."""
+        row_axes = self.order[: 1 if self.shape[self.order[0]] == self.rows else 2]
+        return tuple(size if axis in row_axes else 1 for axis, size in enumerate(self.shape))
 
     @property
     def feeds_back(self) -> bool:
@@ -80,27 +87,42 @@ def find_layers(graph: Graph) -> dict[str, Layer]:
     layers: dict[str, Layer] = {}
     readers = graph.readers()
     for node in graph.nodes:
-        for place in () if node.domain else WEIGHT_PLACES.get(node.op_type, ()):
-            name = node.input[place]
+        for place, name in enumerate(node.input):
             weight = graph.constants.get(name)
-            if weight is not None and weight.dtype == np.float32 and weight.ndim > 1 and np.isfinite(weight).all():
-                layers.setdefault(name, _layer(node, place, weight.shape, graph.biases.get(name), len(readers[name])))
+            if weight is None or weight.dtype != np.float32 or name in layers or not np.isfinite(weight).all():
+                continue
+            if place in WEIGHT_PLACES.get(node.op_type, ()) and weight.ndim > 1 and not node.domain:
+                layers[name] = _layer(node, place, weight.shape, graph.biases.get(name), len(readers[name]))
+            elif _is_learned_table(weight):
+                layers[name] = _plain(name, node, weight.shape, next(a for a, n in enumerate(weight.shape) if n > 1))
     return layers
+
+
+def _is_learned_table(values: np.ndarray) -> bool:
+    """As position embeddings are. Masks and anchor grids, which must stay exact, repeat a few values instead."""
+    return values.squeeze().ndim > 1 and values.size >= SMALLEST_TABLE and len(np.unique(values)) > values.size / 2
 
 
 def _layer(node: onnx.NodeProto, place: int, shape: tuple[int, ...], bias: str | None, uses: int) -> Layer:
     name, rank, options = node.input[place], len(shape), attributes(node)
     if node.op_type in RECURRENT:
-        source = None if uses > 1 or options.get("layout") else node.input[0] if place == 1 else node.output[0]
-        return Layer(
-            name, node, shape, (0, 1, 2), shape[0] * shape[1], shape[0] if source and place == 2 else 1, source
+        layer = Layer(name, node, shape, (0, 1, 2), shape[0] * shape[1])
+        if uses > 1 or options.get("layout"):
+            return layer
+        return (
+            replace(layer, source=node.input[0])
+            if place == 1
+            else replace(layer, source=node.output[0], groups=shape[0])
         )
-    if node.op_type == "Conv":
-        order = (0, *range(2, rank), 1)  # Channels last, as patches are gathered.
+    if node.op_type == "Conv":  # Channels go last, as patches are gathered.
+        layer = Layer(name, node, shape, (0, *range(2, rank), 1), shape[0], options.get("group", 1))
+    elif node.op_type == "MatMul":
+        layer = _plain(name, node, shape, rank - 2 + place)
     else:
-        first = 0 if place == 0 or options.get("group", 1) > 1 else channel_axis(node)
-        first = rank - 2 + place if node.op_type == "MatMul" else first
-        order = (first, *(axis for axis in range(rank) if axis != first))
-    if bias is None:
-        return Layer(name, node, shape, order, shape[order[0]])
-    return Layer(name, node, shape, order, shape[order[0]], options.get("group", 1), node.input[0], bias)
+        layer = _plain(name, node, shape, 0 if place == 0 or options.get("group", 1) > 1 else channel_axis(node))
+    return replace(layer, source=node.input[0], bias=bias) if bias else layer
+
+
+def _plain(name: str, node: onnx.NodeProto, shape: tuple[int, ...], row_axis: int) -> Layer:
+    order = (row_axis, *(axis for axis in range(len(shape)) if axis != row_axis))
+    return Layer(name, node, shape, order, shape[row_axis])

@@ -11,8 +11,8 @@ from ...graph.costs import RECURRENT
 from ...graph.session import cause
 from ...graph.structure import reads
 from ...schemas import InputError
+from ..editing import Graph
 from .dequantize import undo_quantization
-from .graph import Graph
 from .steps import Step, as_array, as_tensor, attributes
 
 OLDEST_OPSET = 13  # The first with per-channel scales.
@@ -58,31 +58,24 @@ def fold_constants(graph: Graph) -> None:
 
 def widen_floats(graph: Graph) -> None:
     """Makes a float16 or float64 model compute in float32. Its inputs and outputs keep their types."""
-    if not any(value.dtype in (np.float16, np.float64) and value.ndim > 1 for value in graph.constants.values()):
+    others = {name: value for name, value in graph.constants.items() if value.dtype in (np.float16, np.float64)}
+    if not any(value.ndim > 1 for value in others.values()):
         return
-    retype(graph, OTHER_FLOATS, TensorProto.FLOAT)
-
-
-def retype(graph: Graph, old: tuple[int, ...], new: int, untouched: frozenset[str] = frozenset()) -> None:
-    """Changes the type in which the graph computes, with casts at its inputs and outputs."""
-    dtypes, dtype = [*map(onnx.helper.tensor_dtype_to_np_dtype, old)], onnx.helper.tensor_dtype_to_np_dtype(new)
-    for name, value in graph.constants.items():
-        if value.dtype in dtypes and name not in untouched:
-            graph.constants[name] = value.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    graph.constants |= {name: value.astype(np.float32) for name, value in others.items()}
     ends = [*graph.frame.graph.input, *graph.frame.graph.output]
-    types = {value.name: element for value in ends if (element := value.type.tensor_type.elem_type) in old}
+    types = {value.name: element for value in ends if (element := value.type.tensor_type.elem_type) in OTHER_FLOATS}
     inner = {name: graph.fresh(f"{name}.inner") for name in types}
     nodes = graph.rewriting()
     for name in filter(inner.__contains__, graph.inputs):
-        graph.add("Cast", name, output=inner[name], to=new)
+        graph.add("Cast", name, output=inner[name], to=TensorProto.FLOAT)
     for node in nodes:
         node.input[:], node.output[:] = ([inner.get(name, name) for name in side] for side in (node.input, node.output))
         for attribute in node.attribute:
-            if attribute.name == "to" and attribute.i in old:
-                attribute.i = new
-            elif attribute.t.data_type in old:
+            if attribute.name == "to" and attribute.i in OTHER_FLOATS:
+                attribute.i = TensorProto.FLOAT
+            elif attribute.t.data_type in OTHER_FLOATS:
                 attribute.t.CopyFrom(
-                    onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(attribute.t).astype(dtype))
+                    onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(attribute.t).astype(np.float32))
                 )
         graph.nodes.append(node)
     for name in graph.outputs:

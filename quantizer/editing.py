@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ...graph.structure import all_nodes, reads, real_inputs
+from ..graph.structure import all_nodes, reads, real_inputs
 
 Message = TypeVar("Message", onnx.NodeProto, onnx.ModelProto)
 

@@ -1,0 +1,109 @@
+"""Which activations are quantized, and on what grid."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+import torch
+from torch import Tensor
+
+from .formats import Grid, Sign
+from .network import Changes, Format, Network, Values
+from .network.interpreter import multiplied
+from .network.windows import draw
+
+BYTE = 8
+VALUES_PER_BATCH = 4096
+MOST_VALUES = 16384
+CLAMPS = {"Relu", "Clip"}
+MOVERS = {"MaxPool", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Identity"}
+INTEGER_KERNELS = {"Add", "AveragePool", "GlobalAveragePool", "Concat"}
+
+
+class Spread:
+    """What is kept of the values that a tensor takes: a random sample, and every batch's extremes."""
+
+    def __init__(self) -> None:
+        self._samples: list[Tensor] = []
+        self._extremes: list[Tensor] = []
+        self._count = 0
+
+    def watch(self, x: Tensor) -> Tensor:
+        flat = x.detach().permute(x.dim_order()).flatten().nan_to_num(0, 0, 0)  # In memory order, to spare a copy.
+        if len(flat):
+            self._samples.append(flat[draw(len(flat), VALUES_PER_BATCH, len(self._samples))])
+            self._extremes.append(torch.stack(flat.aminmax()))
+            self._count += len(flat)
+        return x
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = torch.cat(self._extremes or [torch.zeros(1)]).aminmax()
+        return low.item(), high.item()
+
+    def grid(self, bits: int) -> Grid:
+        """The grid of least squared error. From 8 bits on it clips nothing, since rare values may be what matters."""
+        low, high = self.bounds
+        if bits >= BYTE or low == high:
+            return Grid.spanning(low, high, bits)
+        sample, extremes = torch.cat(self._samples), torch.cat(self._extremes)
+        sample = sample[draw(len(sample), MOST_VALUES, 0)]
+
+        def error(grid: Grid) -> Tensor:
+            return (grid(sample) - sample).square().mean() * self._count + (grid(extremes) - extremes).square().sum()
+
+        reaches = max(high, -low) * torch.logspace(0, -2, 48)
+        return min((Grid.spanning(max(low, -reach), min(high, reach), bits) for reach in reaches.tolist()), key=error)
+
+
+def survey(network: Network, feeds: Iterable[Values], changes: Changes | None = None) -> dict[str, Spread]:
+    """The spread of every tensor that may get a grid, in the float network or with the given weights and formats."""
+    spreads, changes = {name: Spread() for name in (*network.operands, *carried(network))}, changes or Changes()
+    watchers: dict[str, Format] = {name: spread.watch for name, spread in spreads.items()}
+    with torch.no_grad():
+        for feed in feeds:
+            network.run(feed, Changes(changes.constants, changes.inputs, watchers))
+    return spreads
+
+
+def input_grids(network: Network, spreads: Mapping[str, Spread], bits: int) -> dict[str, Grid | Sign]:
+    """A grid for every operand. The model's own inputs keep at least 8 bits."""
+    grids = {}
+    for name in network.operands:
+        width = max(bits, BYTE) if name in network.model_inputs else bits
+        grids[name] = spreads[carried(network).get(name, name) if width == BYTE else name].grid(width)
+    return grids
+
+
+def result_grids(network: Network, spreads: Mapping[str, Spread], inputs: Mapping[str, Grid | Sign]) -> dict[str, Grid]:
+    """Eight-bit grids between the layers, but for tensors that are only multiplied, which `inputs` already covers."""
+    if any(grid.bits > BYTE for grid in inputs.values()):
+        return {}
+    otherwise_read = {name for step in network.steps for name in step.reads if name not in multiplied(step)}
+    return {name: spreads[origin].grid(BYTE) for name, origin in carried(network).items() if name in otherwise_read}
+
+
+def carried(network: Network) -> dict[str, str]:
+    """The tensors that integer kernels would write, each with the tensor whose grid it shares: as a rule, itself.
+
+    What follows the last layers stays in float, since a detector's boxes and scores share no good scale.
+    """
+    feeds_a_layer, readers = set(network.operands), defaultdict(list)
+    for step in reversed(network.steps):
+        feeds_a_layer.update(step.reads if feeds_a_layer.intersection(step.outputs) else ())
+        for name in step.reads:
+            readers[name].append(step)
+    convolved = {
+        layer.node.output[0] for layer in network.layers.values() if layer.bias and layer.node.op_type == "Conv"
+    }
+    found: dict[str, str] = {}
+    for step in network.steps:
+        result = step.outputs[0]
+        if result not in feeds_a_layer or result not in network.float_results:
+            continue
+        if step.op in MOVERS and step.inputs[0] in found:
+            found[result] = found[step.inputs[0]]
+        elif result in convolved or (step.op in INTEGER_KERNELS and all(name in found for name in step.inputs)):
+            while len(readers[result]) == 1 and readers[result][0].op in CLAMPS:
+                result = readers[result][0].outputs[0]
+            found[result] = result
+    return found

@@ -1,0 +1,53 @@
+"""What a variant's ONNX file says about itself, so that the other exports need not guess at its graph."""
+
+from typing import Literal, Self
+
+import onnx
+from pydantic import Field
+
+from ...schemas import Document
+
+KEY = "fatbit.quantization"
+
+
+class StoredWeight(Document):
+    """A weight is `scale * (parts * code - zero)`, or `scale * table[code]`. Fields of text name tensors."""
+
+    result: str
+    bits: int
+    codes: str
+    scale: str
+    zero: str | None = None
+    table: str | None = None
+    parts: int = 1
+    row_shape: tuple[int, ...]
+    """The shape in which `scale` and `zero` broadcast against the codes."""
+    bias: str | None = None
+    """The bias's int32 codes, if it has any. They count in units of the input's scale times the weight's."""
+
+
+class StoredActivation(Document):
+    """`result` is `source` rounded to `scale * (code - zero)`, or to plus or minus `scale` if `zero` is absent."""
+
+    source: str
+    result: str
+    bits: int
+    scale: float
+    zero: int | None
+
+
+class Manifest(Document):
+    version: Literal[1] = 1
+    weights: list[StoredWeight] = Field(default_factory=list)
+    activations: list[StoredActivation] = Field(default_factory=list)
+    derived: list[str] = Field(default_factory=list)
+    """Constants that only repeat what others hold, because ONNX wants them spelt out."""
+
+    @classmethod
+    def of(cls, model: onnx.ModelProto) -> Self:
+        """An empty one for a floating-point variant."""
+        return cls.model_validate_json(next((p.value for p in model.metadata_props if p.key == KEY), "{}"))
+
+    def attach_to(self, model: onnx.ModelProto) -> None:
+        others = {entry.key: entry.value for entry in model.metadata_props}
+        onnx.helper.set_model_props(model, others | {KEY: self.model_dump_json()})

@@ -1,0 +1,122 @@
+"""The number formats that every method shares, and a variant as a method hands it to the exporter."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+import torch
+from torch import Tensor
+
+from .network import Changes, Network
+
+# ONNX Runtime's AVX2 kernels add two uint8 x int8 products in 16 bits, which is safe for weights up to this size.
+SAFE_LEVEL = 64
+TINY = 1e-12
+
+
+def round_through(x: Tensor) -> Tensor:
+    """Rounds, but passes the gradient on as if it had not."""
+    return x + (x.round() - x).detach()
+
+
+def zero_steps(bits: int) -> int:
+    """Into how many parts a step is split for the zero point, so that `parts * (code - zero)` is a safe int8."""
+    return SAFE_LEVEL // (2**bits - 1)
+
+
+def snap_zero(zero: Tensor, bits: int) -> Tensor:
+    """The nearest zero point that integer kernels can use. Wide codes leave no room for any but the middle."""
+    parts = zero_steps(bits)
+    return (
+        round_through(zero.clamp(0, 2**bits - 1) * parts) / parts if parts else torch.full_like(zero, 2 ** (bits - 1))
+    )
+
+
+@dataclass(frozen=True)
+class Codes:
+    """A layer's weights as stored: `scale * (code - zero)`, or `scale * table[code]` if there is a codebook."""
+
+    codes: Tensor
+    """(rows, columns) of whole numbers from 0 to 2**bits - 1."""
+    bits: int
+    scale: Tensor
+    """(rows, 1), or one number for the layer."""
+    zero: Tensor = field(default_factory=lambda: torch.zeros(()))
+    """Shaped like `scale`. The layer runs on integer kernels only if `snap_zero` leaves this as it is."""
+    table: Tensor | None = None
+
+    def matrix(self) -> Tensor:
+        return self.scale * (self.codes - self.zero if self.table is None else self.table[self.codes.long()])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Evenly spaced activations: `scale * (code - zero)` for whole codes from 0 to 2**bits - 1."""
+
+    bits: int
+    scale: float
+    zero: int = 0
+
+    @classmethod
+    def spanning(cls, low: float, high: float, bits: int) -> Self:
+        """The grid from `low` to `high`, stretched and shifted so that it holds 0 exactly, as padding needs."""
+        scale = max(max(high, 0) - min(low, 0), TINY) / (2**bits - 1)
+        return cls(bits, scale, round(-min(low, 0) / scale))
+
+    def __call__(self, x: Tensor, scale: Tensor | None = None) -> Tensor:
+        """Rounds `x` to the grid. Gradients reach `x` and, if one is given in place of the grid's own, `scale`."""
+        return _RoundToGrid.apply(x, torch.tensor(self.scale) if scale is None else scale, self)  # type: ignore
+
+
+class _RoundToGrid(torch.autograd.Function):
+    """The gradients of learned step size quantization (Esser et al., 2020), in fewer passes than autograd takes."""
+
+    @staticmethod
+    def forward(ctx: torch.autograd.Function, x: Tensor, scale: Tensor, grid: Grid) -> Tensor:
+        low, high, step = -grid.zero, 2**grid.bits - 1 - grid.zero, scale.item()
+        y = (x / step).round_().clamp_(low, high).mul_(step)
+        ctx.save_for_backward(x, y)  # type: ignore
+        ctx.limits = step, (low - 0.5) * step, (high + 0.5) * step  # type: ignore
+        return y
+
+    @staticmethod
+    def backward(ctx: torch.autograd.Function, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore
+        (x, y), (step, low, high) = ctx.saved_tensors, ctx.limits  # type: ignore
+        inside = torch.ops.aten.hardtanh_backward(gradient, x, low, high)
+        return inside, (gradient * y).addcmul_(inside, x, value=-1).sum() / step, None
+
+
+@dataclass(frozen=True)
+class Sign:
+    """One-bit activations: `scale` from 0 up, and `-scale` below. The gradient passes between -1 and 1."""
+
+    scale: float = 1
+    bits: int = field(default=1, init=False)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        clipped = x.clamp(-1, 1)
+        return self.scale * (torch.where(x < 0, -1.0, 1.0) + (clipped - clipped.detach()))
+
+
+@dataclass
+class Draft:
+    """A variant before it is written out."""
+
+    weights: dict[str, Codes]
+    """For every layer, by name."""
+    constants: dict[str, Tensor] = field(default_factory=dict)
+    """Biases, and any other float constants that differ from the original's."""
+    inputs: dict[str, Grid | Sign] = field(default_factory=dict)
+    """The format in which each of the network's operands is multiplied."""
+    results: dict[str, Grid] = field(default_factory=dict)
+    """Eight-bit grids for the tensors between layers, which let whole chains of operators run on integers."""
+    effort: Literal["quick", "best"] = "quick"
+
+    @property
+    def average_bits(self) -> float:
+        weights = self.weights.values()
+        return sum(each.bits * each.codes.numel() for each in weights) / sum(each.codes.numel() for each in weights)
+
+    def changes(self, network: Network) -> Changes:
+        """What makes the network compute as the exported file will."""
+        weights = {name: network.layers[name].as_weight(codes.matrix()) for name, codes in self.weights.items()}
+        return Changes(self.constants | weights, self.inputs, self.results)

@@ -1,0 +1,98 @@
+"""The resource penalty r(b, P) in its five forms: how badly the widths `b` suit a processor P.
+
+`b` is a vector of real-valued widths, one for each layer. Every form is 0 when the widths suit the processor.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import floor, inf
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ..schemas.variants import Recipe
+from .exports.packed import packed_bytes
+from .network import Network
+from .results import DoesNotFit
+
+BYTES_PER_ROW = 5  # A float32 scale and a one-byte zero point.
+
+
+def step(b: Tensor, limit: float) -> Tensor:
+    """1 if any layer is over the limit. A step has no slope, so its gradient is that of `graded`."""
+    excess = graded(b, limit)
+    return (excess > 0) + (excess - excess.detach())
+
+
+def graded(b: Tensor, limit: float) -> Tensor:
+    """The bits by which the layers exceed the limit, summed."""
+    return per_layer(b, torch.full_like(b, limit))
+
+
+def per_layer(b: Tensor, caps: Tensor) -> Tensor:
+    """The bits by which each layer exceeds its own cap, summed."""
+    return (b - caps).relu().sum()
+
+
+def memory(b: Tensor, sizes: Tensor, room_bits: float) -> Tensor:
+    """By how many bits a weight the layers together overflow their memory."""
+    return ((b * sizes).sum() - room_bits).relu() / sizes.sum()
+
+
+def alignment(b: Tensor, word_bits: int) -> Tensor:
+    """The share of each read that is wasted, summed over the layers: 9 bits cost two 8-bit reads."""
+    width = b.detach()
+    read_bits = torch.where(width > word_bits, (width / word_bits).ceil() * word_bits, word_bits / (word_bits // width))
+    return (1 - b / read_bits).sum()
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a recipe and its processor allow, in terms of the layers' widths."""
+
+    sizes: Sequence[int]
+    """The number of weights in each layer."""
+    widths: Sequence[int]
+    """The widths that a layer may take, narrowest first."""
+    room_bits: float
+    """For all the codes together."""
+    word_bits: int | None
+
+    @classmethod
+    def of(cls, network: Network, recipe: Recipe, scale_bytes: int | None = None) -> Self:
+        """`scale_bytes` is what all scales, zero points and codebooks will take, if not a scale and zero a row."""
+        layers, widths = network.layers.values(), recipe.weight_widths
+        sizes = [layer.size for layer in layers]
+        if scale_bytes is None:
+            scale_bytes = BYTES_PER_ROW * sum(layer.rows for layer in layers)
+        padding_bytes = sum(size % 8 > 0 for size in sizes)
+        fixed_bytes = scale_bytes + padding_bytes + _float_bytes(network)
+        memory_bits = 8 * (floor(min(recipe.weight_memory_kib * 1024, 2**62)) - fixed_bytes)
+        if memory_bits < widths[0] * sum(sizes):
+            least_kib = (widths[0] * sum(sizes) / 8 + fixed_bytes) / 1024
+            raise DoesNotFit(
+                "weight_memory_kib",
+                f"the model needs {least_kib + 0.05:.1f} KiB even at {widths[0]} bit a weight, and the processor has "
+                f"{recipe.weight_memory_kib:g}. Use a smaller model or a larger memory.",
+            )
+        room_bits = min(memory_bits, (recipe.bits or inf) * sum(sizes), widths[-1] * sum(sizes))
+        return cls(sizes, widths, room_bits, recipe.target and recipe.target.read_word_bits)
+
+    @property
+    def average_bits(self) -> float:
+        """The highest average width that fits."""
+        return self.room_bits / sum(self.sizes)
+
+    def penalty(self, b: Tensor) -> Tensor:
+        """r(b, P): every form for which the processor gives a figure."""
+        r = memory(b, torch.tensor(self.sizes), self.room_bits) + graded(b, self.widths[-1])
+        return r + alignment(b, self.word_bits) / len(b) if self.word_bits else r
+
+
+def _float_bytes(network: Network) -> int:
+    """The size of the biases, and of the other parameters that stay in float."""
+    graph, layers = network.graph, network.layers.values()
+    apart = {name for layer in layers for name in (layer.name, layer.bias)}
+    rest = replace(graph, constants={name: value for name, value in graph.constants.items() if name not in apart})
+    return packed_bytes(rest.to_model()) + 4 * sum(layer.rows for layer in layers if layer.bias)

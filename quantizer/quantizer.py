@@ -1,0 +1,163 @@
+"""The quantizer's front door: recipes in, scored variants out."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from math import inf
+from pathlib import Path
+
+import onnx
+import torch
+
+from ..graph import describe
+from ..samples import Dataset
+from ..schemas import InputError
+from ..schemas.variants import LayerReport, Metric, Recipe, VariantReport
+from .conversion import from_module, to_fp16
+from .exports.packed import packed_bytes
+from .exports.qdq import to_onnx
+from .formats import Draft
+from .methods import METHODS
+from .progress import Progress
+from .results import DoesNotFit, Quantized
+from .scoring import Scorer, default_metric
+from .study import Study, Subject
+
+CURVE_BITS = (2, 3, 4, 6, 8)
+FLOAT_BITS = {"fp16": 16, "fp32": 32}
+NEAR_CHANCE = (
+    "the float model scores {:.1%} on this data, little better than chance. Check the preprocessing (scale, mean, "
+    "std, layout, channels) and the order of the classes."
+)
+
+
+@dataclass(frozen=True)
+class _Made:
+    """A variant that is yet to be scored."""
+
+    model: onnx.ModelProto
+    precision: str
+    activation_bits: int
+    weight_bits: float
+    float_operators: list[str]
+    effort: str = "quick"
+    layers: list[LayerReport] = field(default_factory=list)
+
+
+class Quantizer:
+    """Makes variants of one model, which share one analysis of it.
+
+    `progress` hears the share done and the current activity, and may raise to cancel. With `checkpoints`, a folder for
+    this model and data set alone, training that was interrupted goes on from where it stopped.
+    """
+
+    def __init__(
+        self,
+        model: onnx.ModelProto | torch.nn.Module,
+        dataset: Dataset,
+        *,
+        progress: Callable[[float, str], None] | None = None,
+        checkpoints: str | Path | None = None,
+    ) -> None:
+        model = from_module(model, dataset) if isinstance(model, torch.nn.Module) else model
+        self.facts = describe(model)
+        dataset = dataset.fitted_to(self.facts)
+        if self.facts.assumed_shapes:
+            self.facts = describe(model, dataset.shapes)
+        self._subject = Subject(model, self.facts, dataset)
+        self._progress = Progress(progress)
+        self._checkpoints = None if checkpoints is None else Path(checkpoints)
+        self._studies: dict[tuple[int | None, int, Metric], Study] = {}
+
+    def make(self, recipe: Recipe) -> Quantized:
+        return self._make(recipe, self._progress)
+
+    def curve(self, recipes: Iterable[Recipe] | None = None) -> list[Quantized]:
+        """A variant for each recipe, by default at 2, 3, 4, 6 and 8 bits."""
+        recipes = [Recipe(bits=bits) for bits in CURVE_BITS] if recipes is None else [*recipes]
+        # The narrowest needs the fullest analysis, which then serves the rest.
+        order = sorted(set(range(len(recipes))), key=lambda number: recipes[number].bits or inf)
+        share = 1 / max(1, len(recipes))
+        made = {n: self._make(recipes[n], self._progress.part(i * share, (i + 1) * share)) for i, n in enumerate(order)}
+        return [made[number] for number in range(len(recipes))]
+
+    def _make(self, recipe: Recipe, progress: Progress) -> Quantized:
+        subject = self._subject
+        progress.part(0, 0, "Scoring the float model")(0)
+        metric = recipe.metric or default_metric(subject.training.samples.labels, self.facts)
+        validation = subject.scorer(subject.validation, metric)
+        warnings = self._check_float(validation, recipe)
+        started = time.process_time()
+        if recipe.precision:
+            made = self._in_float(recipe.precision)
+        else:
+            key = (recipe.samples, recipe.seed, metric)
+            study = self._studies[key] = self._studies.get(key) or Study(subject, *key, self._checkpoints)
+            made = self._in_integers(METHODS[recipe.method](study, recipe, progress.part(0.03, 0.93, "Quantizing")))
+        content, cpu_seconds = made.model.SerializeToString(), time.process_time() - started
+
+        scoring = progress.part(0.93, 1, "Scoring the variant")
+        scoring(0)
+        estimate, weight_bytes = validation.estimate(content), packed_bytes(made.model)
+        exact = recipe.precision == "fp32"
+        tested = subject.test and (subject.test.labels is not None or metric != "classification")
+        report = VariantReport(
+            recipe=recipe,
+            precision=made.precision,
+            method=recipe.method,
+            effort=made.effort,  # type: ignore
+            metric=metric,
+            accuracy=estimate.accuracy,
+            float_accuracy=estimate.float_accuracy,
+            drop_margin=0 if exact else estimate.margin,
+            missed=not (exact or recipe.max_drop is None or estimate.keeps(recipe.max_drop)),
+            test=subject.scorer(subject.test, metric).test(content) if subject.test and tested else None,
+            layers=made.layers,
+            weight_bits=made.weight_bits,
+            weight_kib=weight_bytes / 1024,
+            memory_mib=(weight_bytes + self.facts.peak_activations * -(-made.activation_bits // 8)) / 2**20,
+            macs=self.facts.macs,
+            output_bytes=self.facts.output_bytes,
+            float_operators=made.float_operators,
+            warnings=warnings,
+            cpu_seconds=cpu_seconds,
+        )
+        if recipe.target and not report.fits(recipe.target):
+            raise DoesNotFit(
+                "target",
+                f"it cannot hold this {report.precision} variant of {report.weight_kib:.1f} KiB. Ask for a narrower one.",
+            )
+        scoring(1)
+        return Quantized(content, report)
+
+    def _check_float(self, validation: Scorer, recipe: Recipe) -> list[str]:
+        """Warnings about the float model's own score. Any variant keeps an accuracy near chance, so that is refused."""
+        if not validation.near_chance:
+            return []
+        message = NEAR_CHANCE.format(max(0, validation.float_scores.mean()))
+        if recipe.max_drop is not None:
+            raise InputError("dataset", message)
+        return [message]
+
+    def _in_float(self, precision: str) -> _Made:
+        model, bits = self._subject.model, FLOAT_BITS[precision]
+        return _Made(to_fp16(model) if precision == "fp16" else model, precision, bits, bits, [*self.facts.operators])
+
+    def _in_integers(self, draft: Draft) -> _Made:
+        network = self._subject.network
+        model, float_operators = to_onnx(network, draft)
+        inputs = {name: grid.bits for name, grid in draft.inputs.items()}
+        layers = [
+            LayerReport(
+                name=name,
+                operator=layer.node.op_type,
+                weights=layer.size,
+                macs=network.macs[name],
+                weight_bits=draft.weights[name].bits,
+                activation_bits=None if layer.feeds_back else inputs.get(layer.node.input[0]),
+            )
+            for name, layer in network.layers.items()
+        ]
+        inner = [bits for name, bits in inputs.items() if name not in network.model_inputs or bits > 8]
+        widest = max(inner + [layer.weight_bits for layer in layers])
+        return _Made(model, f"int{widest}", widest, draft.average_bits, float_operators, draft.effort, layers)

@@ -1,0 +1,105 @@
+"""From a float matrix to codes: choosing each row's scale, and rounding so that the errors cancel."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .curvature import Curvature
+from .formats import TINY, Codes, snap_zero, zero_steps
+
+CLIPS = (1, 0.93, 0.86, 0.78, 0.7, 0.62, 0.54, 0.46, 0.38, 0.3, 0.22)
+BLOCK = 32
+WIDEST_BEAM = 8
+BEAM_BUDGET = 3e10  # Multiply-accumulates for one layer.
+
+
+def fit_scales(matrix: Tensor, bits: int, cost: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:
+    """Each row's best scale and zero point for rounding to nearest, and its squared errors summed by `cost`."""
+    top = 2**bits - 1
+    middle = matrix.mean(-1, keepdim=True)
+    low, high = (end - middle for end in matrix.aminmax(dim=-1, keepdim=True))
+    tried = []
+    for clip in CLIPS[: max(1, 16 - 2 * bits)]:  # The wider the codes, the less there is to gain by clipping.
+        start, end = (middle + clip * low).clamp(max=0), (middle + clip * high).clamp(min=0)
+        scale = ((end - start) / top if zero_steps(bits) else torch.maximum(end, -start) / (top // 2)) + TINY
+        zero = snap_zero(-start / scale, bits)
+        exact = torch.addcdiv(zero, matrix, scale)
+        error = exact.round().clamp_(0, top).sub_(exact).square_().mul_(cost).sum(-1, keepdim=True)
+        tried.append(torch.stack([scale, zero, error * scale.square()]))
+    stacked = torch.stack(tried)
+    scale, zero, error = stacked.take_along_dim(stacked[:, 2:].argmin(0, keepdim=True), 0)[0]
+    return scale, zero, error
+
+
+def round_nearest(matrix: Tensor, bits: int) -> Codes:
+    scale, zero, _ = fit_scales(matrix, bits)
+    return Codes((matrix / scale + zero).round().clamp(0, 2**bits - 1), bits, scale, zero)
+
+
+def round_compensating(matrix: Tensor, bits: int, curvature: Curvature) -> Codes:
+    """Rounds column by column, each making good the errors of those before it, as GPTQ does (Frantar et al., 2022).
+
+    Unlike GPTQ, it keeps the few best choices so far for each row and not only the best one.
+    """
+    weights = curvature.ordered(matrix)
+    scale, zero, _ = fit_scales(weights, bits, curvature.pivots)
+    if bits <= 2:
+        scale = scale * 1.12  # Making errors good spreads the weights, and so few levels must spread with them.
+    affordable = int(BEAM_BUDGET / (matrix.numel() * matrix.shape[1]))
+    beam = max(1, min(WIDEST_BEAM, affordable)) if bits <= 4 else 1
+    codes = torch.from_numpy(_search((weights / scale + zero).numpy(), 2**bits - 1, curvature.root, beam))
+    scale, zero = _refit(codes, weights, scale, zero, bits, curvature.root)
+    return Codes(curvature.restored(codes), bits, scale.flatten(0, 1), zero.flatten(0, 1))
+
+
+def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
+    """Whole numbers from 0 to `top` that make each row of (exact - codes) @ root short, by beam search."""
+    groups, rows, columns = exact.shape
+    pivots = root.diagonal(dim1=1, dim2=2)
+    feedback = root / pivots[:, None]
+    prices = pivots.square().repeat_interleave(rows, 0).T[:, :, None].numpy()
+    errors = torch.zeros(groups * rows * beam, columns)
+    cost = np.full((groups * rows, beam), np.inf, np.float32)
+    cost[:, 0] = 0
+    row = np.arange(groups * rows)[:, None]
+    for start in range(0, columns, BLOCK):
+        block = slice(start, start + BLOCK)
+        targets = exact[:, :, block].repeat(beam, 1)
+        inherited = errors.view(groups, -1, columns)[:, :, :start] @ feedback[:, :start, block]
+        # Columns that are done hold their errors; the others hold what they should become.
+        state, within = targets + inherited.numpy(), feedback[:, block, block].numpy()
+        ancestors = np.arange(len(errors))
+        for j in range(state.shape[2]):
+            wanted = (state[:, :, j] + (state[:, :, :j] @ within[:, :j, j, None])[:, :, 0]).reshape(-1, beam)
+            if beam == 1:
+                codes = np.rint(wanted).clip(0, top)
+            else:
+                below = np.floor(wanted).clip(0, top - 1)
+                gap = wanted - below
+                costs = np.hstack([cost + prices[start + j] * gap**2, cost + prices[start + j] * (gap - 1) ** 2])
+                best = costs.argsort()[:, :beam]
+                cost, parents = costs[row, best], (row * beam + best % beam).ravel()
+                codes = below.take(parents).reshape(-1, beam) + (best >= beam)
+                state, ancestors = (
+                    state.reshape(len(errors), -1).take(parents, 0).reshape(state.shape),
+                    ancestors[parents],
+                )
+            state[:, :, j] = targets[:, :, j] - codes.reshape(groups, -1)
+        if beam > 1:
+            errors[:, :start] = errors[:, :start].index_select(0, torch.from_numpy(ancestors))
+        errors[:, block] = torch.from_numpy(state).flatten(0, 1)
+    return np.rint(exact - errors[::beam].view(exact.shape).numpy())
+
+
+def _refit(
+    codes: Tensor, weights: Tensor, scale: Tensor, zero: Tensor, bits: int, root: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The zero point and then the scale that best fit the chosen codes. A row that they cannot explain keeps its own."""
+
+    def along(y: Tensor, x: Tensor) -> Tensor:
+        return (x * y).sum(-1, keepdim=True) / x.square().sum(-1, keepdim=True).clamp(min=torch.finfo().tiny)
+
+    target, levels, unit = weights @ root, codes @ root, root.sum(1, keepdim=True)
+    zero = snap_zero(along(levels - target / scale, unit), bits)
+    fitted = along(target, levels - zero * unit)
+    return torch.where((fitted > scale / 4) & (fitted < scale * 4), fitted, scale), zero

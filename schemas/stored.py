@@ -1,9 +1,14 @@
 """The store's records. The `id` of a model, a data set or a variant is a hash of its file."""
 
+from typing import Literal
+
 from .answer import Status
 from .base import Document, Id
 from .models import ModelFacts, Preprocessing
 from .variants import Recipe, VariantReport
+
+Stage = Literal["training", "solving", "fallbacks"]
+JobStatus = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
 class StoredModel(Document):
@@ -59,3 +64,28 @@ class MappingSummary(Document):
     objective: float | None
     fallbacks_ready: int
     fallbacks_total: int
+
+
+class Job(Document):
+    """Work that goes on in the background: a mapping through its stages, or the training of one variant."""
+
+    id: str
+    status: JobStatus
+    stage: Stage
+    progress: float
+    """The share of this stage that is done, from 0 to 1."""
+    message: str
+    """What it is doing."""
+    error: str | None
+    mapping: str | None
+    """The id of the mapping that it works on."""
+    variant: str | None
+    """The id of the variant that it made, if that is what was asked."""
+    restarts: int
+    """How often it was taken up again after its worker was lost."""
+    created_s: float
+    finished_s: float | None
+
+    @property
+    def finished(self) -> bool:
+        return self.finished_s is not None

@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, OperationalError
 
 from ...schemas import InputError
 from .errors import StoreFull, StoreUnavailable
@@ -26,6 +27,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.url = _url_of(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._writing: ContextVar[Connection | None] = ContextVar("writing", default=None)
         options = {"timeout": BUSY_TIMEOUT_S} if self.is_sqlite else {"connect_timeout": 5}
         # A read is one statement, and needs no transaction; `write` begins its own.
         self.engine = create_engine(self.url, connect_args=options, isolation_level="AUTOCOMMIT", max_overflow=64)
@@ -43,12 +45,20 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
+        """A transaction. Writes that this thread makes meanwhile join it; its reads see them only afterwards."""
+        if outer := self._writing.get():
+            yield outer
+            return
         with self.engine.connect() as connection:  # Leaving it rolls back whatever was not committed.
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})")
-            yield connection
+            token = self._writing.set(connection)
+            try:
+                yield connection
+            finally:
+                self._writing.reset(token)
             connection.exec_driver_sql("COMMIT")
 
     def insert(self, table: Table) -> Any:
@@ -115,3 +125,5 @@ def _explain(context: ExceptionContext) -> None:
         raise StoreFull from cause
     if context.is_disconnect or isinstance(context.sqlalchemy_exception, OperationalError):
         raise StoreUnavailable(f"the database cannot be used: {' '.join(str(cause).split())}") from cause
+    if isinstance(context.sqlalchemy_exception, DataError):  # Such as a NUL in a name, on PostgreSQL.
+        raise InputError("", f"the database cannot hold this: {cause}. Change it.") from cause

@@ -11,6 +11,10 @@ class Conflict(InputError):
     """The change would take away something that is still needed."""
 
 
+class Busy(Exception):
+    """Too much work is waiting already."""
+
+
 class StoreFull(OSError):
     """A write failed for lack of space, and changed nothing."""
 

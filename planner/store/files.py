@@ -49,7 +49,7 @@ class Files:
     def path(self, file_id: str) -> Path:
         """Where the file is on this machine. It must not be changed."""
         local = self._folder / file_id
-        if not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", file_id) or not (local.exists() or file_id in self):
+        if not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", file_id) or not (local.exists() or self.has(file_id)):
             raise NotFound("", f"no file has the id '{file_id}'. Upload it again.")
         if not local.exists():
             with self._remote(file_id) as (storage, name), storage.open(name, "rb") as stream:
@@ -60,7 +60,7 @@ class Files:
     def read(self, file_id: str) -> bytes:
         return self.path(file_id).read_bytes()
 
-    def __contains__(self, file_id: str) -> bool:
+    def has(self, file_id: str) -> bool:
         if not self._url:
             return (self._folder / file_id).exists()
         with self._remote(file_id) as (storage, name):

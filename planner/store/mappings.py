@@ -16,8 +16,10 @@ from .errors import NotFound
 from .shelves import as_json, require_stored
 from .tables import mappings, problems
 
+AWAITED = ("queued", "running")
+
 _THIS = mappings.c.id == bindparam("wanted")
-_ANSWER = select(mappings.c.answer, mappings.c.fallbacks_ready, mappings.c.fallbacks_total).where(_THIS)
+_ANSWER = select(mappings.c.answer, mappings.c.job, mappings.c.fallbacks_ready, mappings.c.fallbacks_total).where(_THIS)
 _SUMMARY = select(*(mappings.c[name] for name in MappingSummary.model_fields))
 _ONE_SUMMARY = _SUMMARY.where(_THIS)
 _LAYOUT = select(mappings.c.layout).where(_THIS)
@@ -25,7 +27,7 @@ _UPDATE = update(mappings).where(_THIS)
 
 
 class Mappings:
-    """An answer's `fallbacks.ready` is counted here; what a caller puts there is ignored."""
+    """An answer's `job` and `fallbacks.ready` are filled in here; what a caller puts there is ignored."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -66,9 +68,15 @@ class Mappings:
                 row["fallbacks_ready"] = 0
             connection.execute(_UPDATE, row | {"wanted": answer.id})
 
+    def put_progress(self, answer: Answer) -> None:
+        """Replaces the answer only if it is still awaited, so that late news never hides a result."""
+        with self._database.write() as connection:
+            awaited = _UPDATE.where(mappings.c.status.in_(AWAITED))
+            connection.execute(awaited, _columns(answer) | {"wanted": answer.id})
+
     def answer_json(self, id: str) -> str:
-        for answer, ready, total in self._database.rows(_ANSWER, wanted=id):
-            return f'{answer[:-1]},"fallbacks":{{"ready":{ready},"total":{total}}}}}'
+        for answer, job, ready, total in self._database.rows(_ANSWER, wanted=id):
+            return f'{answer[:-1]},"job":{json.dumps(job)},"fallbacks":{{"ready":{ready},"total":{total}}}}}'
         raise no_mapping(id)
 
     def answer(self, id: str) -> Answer:
@@ -136,7 +144,7 @@ def _columns(answer: Answer) -> dict[str, Any]:
         "objective": answer.objective,
         "layout": layout_of(answer),
         "fallbacks_total": answer.fallbacks.total,
-        "answer": answer.model_dump_json(exclude={"fallbacks"}),
+        "answer": answer.model_dump_json(exclude={"job", "fallbacks"}),
     }
 
 

@@ -84,7 +84,7 @@ class FileShelf(Shelf[Record]):
     def add(self, record: Record) -> Record:
         """Records a file that `Files.put` has kept. An earlier record of the same thing stands."""
         with self._database.write() as connection:
-            if record.id not in self._files:
+            if not self._files.has(record.id):
                 raise Conflict("", f"this {self._noun} was deleted while it was being added. Add it again.")
             row = {"id": record.id, "document": as_json(record)} | self._other_columns(connection, record)
             connection.execute(self._database.insert(self._table).values(row).on_conflict_do_nothing())

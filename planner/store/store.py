@@ -1,11 +1,14 @@
 """The store as a whole."""
 
+from sqlalchemy import select
+
 from ...schemas import Application, Hardware, InputError
 from ...schemas.stored import StoredDataset, StoredModel, StoredVariant
 from . import tables
 from .database import Database
 from .fallbacks import Fallbacks
 from .files import Files
+from .jobs import Jobs
 from .mappings import Mappings
 from .settings import Settings
 from .shelves import FileShelf, NamedShelf, Variants
@@ -30,6 +33,12 @@ class Store:
         self.variants = Variants(database, tables.variants, StoredVariant, "variant", files)
         self.mappings = Mappings(database)
         self.fallbacks = Fallbacks(database)
+        self.jobs = Jobs(database)
+
+    def check(self) -> None:
+        """Raises StoreUnavailable unless the database and the file storage answer."""
+        self.database.rows(select(1))
+        self.files.has("0")
 
     def close(self) -> None:
         self.database.engine.dispose()

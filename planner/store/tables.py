@@ -37,10 +37,11 @@ mappings = Table(
     Column("created_s", Double, nullable=False),
     Column("status", Text, nullable=False),
     Column("objective", Double),
+    Column("job", Text),
     Column("layout", Text, nullable=False),  # a hash of the part of the answer that its fallbacks depend on
     Column("fallbacks_ready", Integer, nullable=False),
     Column("fallbacks_total", Integer, nullable=False),
-    Column("answer", Text, nullable=False),  # without its `fallbacks`, which change far more often
+    Column("answer", Text, nullable=False),  # without `job` and `fallbacks`, which change on their own
 )
 
 # Apart from `mappings`, whose rows are rewritten and read many times a second.
@@ -68,4 +69,25 @@ fallbacks = Table(
     Column("id", Text, primary_key=True),
     Column("foreseen", Boolean, nullable=False),
     Column("document", Text, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text, unique=True),  # shared by identical requests, and cleared when the job finishes
+    Column("ticket", Text, unique=True),  # whoever holds it may run the current stage; cleared likewise
+    Column("mapping", Text, ForeignKey("mappings.id", ondelete="CASCADE"), index=True),
+    Column("request", Text),
+    Column("status", Text, nullable=False, index=True),
+    Column("stage", Text, nullable=False),
+    Column("progress", Double, nullable=False, default=0),
+    Column("message", Text, nullable=False, default=""),
+    Column("error", Text),
+    Column("variant", Text),
+    Column("cancelling", Boolean, nullable=False, default=False),
+    Column("beats", Integer, nullable=False, default=0),
+    Column("restarts", Integer, nullable=False, default=0),
+    Column("created_s", Double, nullable=False),
+    Column("finished_s", Double, index=True),
 )

@@ -1,0 +1,41 @@
+"""The FastAPI application."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from .routes import ROUTERS
+from .settings import ServiceSettings
+from .web.access import Access
+from .web.gate import Gate, explain_refusal
+from .web.openapi import describe
+
+DESCRIPTION = """Quantize, place and schedule neural networks on unlike processors, with a plan for every failure.
+
+Start with **POST /v1/mappings**. Every route can be tried as it is filled in: the ids `example` and `throwaway` stand
+for small built-in things. Bodies may be JSON or YAML."""
+
+
+def create_app(settings: ServiceSettings, access: Access) -> FastAPI:
+    """It can be served once `state.desk` is set."""
+    app = FastAPIOffline(
+        title="fatbit",
+        version=version("fatbit"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"defaultModelsExpandDepth": 0, "validatorUrl": None},
+        exception_handlers={HTTPException: explain_refusal, RequestValidationError: explain_refusal},
+    )
+    for router in ROUTERS:
+        app.include_router(router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    app.add_middleware(Gate, access=access, upload_mib=settings.upload_mib)
+    app.openapi = cache(lambda: describe(app, access.keyed))
+    return app

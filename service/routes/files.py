@@ -1,0 +1,105 @@
+"""Models and data sets."""
+
+import asyncio
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Request, Response, UploadFile
+
+from ...schemas.stored import StoredDataset, StoredModel
+from ..documents import Page
+from ..examples import THROWAWAY
+from ..web.desk import AtDesk, attachment, raw_json
+from ..web.openapi import gives_file
+from ..web.parameters import Paging, stored_id
+from ..workers import tasks
+
+router = APIRouter(prefix="/v1", tags=["models and data"])
+
+ModelId = Annotated[str, stored_id("models")]
+DatasetId = Annotated[str, stored_id("datasets")]
+MOST_NAME_CHARACTERS = 200
+
+
+@router.post("/models", response_model=StoredModel)
+async def add_model(
+    request: Request,
+    desk: AtDesk,
+    file: Annotated[UploadFile, File(description="An ONNX file. To try one, download /v1/models/example/onnx.")],
+    data: Annotated[UploadFile | None, File(description="Its `.onnx.data`, if it has one.")] = None,
+) -> Response:
+    """Validates the model at once. Its `id` is a hash of its content."""
+    with desk.scratch_file() as file_path, desk.scratch_file() as data_path:
+        paths = await _save(file, file_path), data and await _save(data, data_path)
+        return raw_json(await desk.ask(request, tasks.add_model, *paths, _name_of(file)))
+
+
+@router.get("/models")
+def list_models(desk: AtDesk, paging: Paging) -> Page[StoredModel]:
+    return paging.page(desk.store.models.page(*paging.one_over))
+
+
+@router.get("/models/{id}")
+def get_model(desk: AtDesk, id: ModelId) -> StoredModel:
+    return desk.store.models.get(id)
+
+
+@router.get("/models/{id}/onnx", **gives_file())
+def download_model(desk: AtDesk, id: ModelId) -> Response:
+    return attachment(desk.store.files.path(desk.store.models.get(id).id), f"{id}.onnx")
+
+
+@router.delete("/models/{id}", status_code=204)
+def delete_model(desk: AtDesk, id: Annotated[str, stored_id("models", THROWAWAY)]) -> None:
+    """Refused with 409 while a mapping or a variant needs it."""
+    desk.store.models.delete(id)
+
+
+@router.post("/datasets", response_model=StoredDataset)
+async def add_dataset(
+    request: Request,
+    desk: AtDesk,
+    file: Annotated[
+        UploadFile, File(description="An .npz, .npy, CSV or zip. To try one, download /v1/datasets/example/file.")
+    ],
+    preprocessing: Annotated[str, Form(description="In JSON or YAML, if the file cannot be read without it.")] = "",
+) -> Response:
+    """Validates the data set at once. Its `id` is a hash of its content."""
+    with desk.scratch_file() as path:
+        return raw_json(
+            await desk.ask(request, tasks.add_dataset, await _save(file, path), _name_of(file), preprocessing)
+        )
+
+
+@router.get("/datasets")
+def list_datasets(desk: AtDesk, paging: Paging) -> Page[StoredDataset]:
+    return paging.page(desk.store.datasets.page(*paging.one_over))
+
+
+@router.get("/datasets/{id}")
+def get_dataset(desk: AtDesk, id: DatasetId) -> StoredDataset:
+    return desk.store.datasets.get(id)
+
+
+@router.get("/datasets/{id}/file", **gives_file())
+def download_dataset(desk: AtDesk, id: DatasetId) -> Response:
+    dataset = desk.store.datasets.get(id)
+    return attachment(desk.store.files.path(id), dataset.name or id)
+
+
+@router.delete("/datasets/{id}", status_code=204)
+def delete_dataset(desk: AtDesk, id: Annotated[str, stored_id("datasets", THROWAWAY)]) -> None:
+    """Refused with 409 while a mapping or a variant needs it."""
+    desk.store.datasets.delete(id)
+
+
+async def _save(upload: UploadFile, path: Path) -> str:
+    with path.open("wb") as file:
+        await asyncio.to_thread(shutil.copyfileobj, upload.file, file)
+    return str(path)
+
+
+def _name_of(upload: UploadFile) -> str:
+    """Only ever a label: no file is opened or written under it."""
+    return Path(upload.filename or "").name[:MOST_NAME_CHARACTERS]

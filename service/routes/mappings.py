@@ -1,0 +1,97 @@
+"""Problems, their answers and their fallbacks."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from ...schemas import Answer, Fallback, Problem, ProblemRequest
+from ...schemas.stored import MappingSummary
+from ..documents import Page, Submission
+from ..examples import PROBLEM, THROWAWAY
+from ..web.desk import AtDesk, raw_json
+from ..web.openapi import gives_file, takes
+from ..web.parameters import MappingId, Paging, Wait, filled_in, stored_id
+from ..workers import tasks
+
+router = APIRouter(prefix="/v1/mappings", tags=["mappings"])
+
+
+@router.post(
+    "",
+    response_model=Answer,
+    responses={202: {"model": Answer, "description": "The problem is stored, and its `job` is under way."}},
+    openapi_extra=takes(ProblemRequest, PROBLEM),
+)
+async def map_problem(request: Request, desk: AtDesk, wait: Wait = True) -> Response:
+    """Answers when the problem is solved, or at once with 202 if variants must be made first.
+
+    Fallbacks follow in the background. An infeasible problem is an answer, not an error.
+    """
+    async with desk.body_of(request) as body:
+        submission = Submission.model_validate_json(
+            await desk.ask(request, tasks.submit_problem, body, lane="documents")
+        )
+    job, awaited = await desk.start(submission), submission.stage in ("training", "solving")
+    if job and wait and submission.stage == "solving":
+        await desk.wait(request, job, until=lambda state: state.stage == "fallbacks")
+        awaited = False
+    assert submission.id
+    return raw_json(await desk.read(desk.store.mappings.answer_json, submission.id), 202 if awaited else 200)
+
+
+@router.get("/{id}", response_model=Answer)
+async def get_mapping(desk: AtDesk, id: MappingId) -> Response:
+    """The answer as it stands. While it is `running`, that is the best mapping and bound so far."""
+    return raw_json(await desk.read(desk.store.mappings.answer_json, id))
+
+
+@router.get("/{id}/fallback", response_model=Fallback)
+async def get_fallback(
+    request: Request,
+    desk: AtDesk,
+    id: MappingId,
+    down: Annotated[list[str], Query(default_factory=list, description="Comma-separated parts.", **filled_in(["npu"]))],
+    scenario: Annotated[list[str], Query(default_factory=list, description="Comma-separated scenarios.")],
+) -> Response:
+    """The mapping without those parts and in those scenarios. One that is not stored yet is solved and stored."""
+    case = _names(down), _names(scenario)
+    stored = await desk.read(desk.store.fallbacks.find_json, id, *case)
+    return raw_json(stored or await desk.ask(request, tasks.fallback, id, *case, lane="fallbacks"))
+
+
+@router.get("/{id}/fallbacks", response_model=Page[Fallback])
+def list_fallbacks(desk: AtDesk, id: MappingId, paging: Paging) -> Response:
+    """The stored fallbacks."""
+    desk.store.mappings.summary(id)
+    page = paging.page(desk.store.fallbacks.page_json(id, *paging.one_over), key=lambda keyed: keyed[0])
+    return raw_json(f'{{"items":[{",".join(text for _, text in page.items)}],"next":{json.dumps(page.next)}}}')
+
+
+@router.get("/{id}/problem", response_model=Problem)
+async def get_problem(request: Request, desk: AtDesk, id: MappingId, resolved: bool = False) -> Response:
+    """The problem as submitted or, with `resolved`, as solved: with its devices, variants and latencies spelt out."""
+    return raw_json(await desk.ask(request, tasks.problem, id, resolved, lane="documents"))
+
+
+@router.get("/{id}/bundle", **gives_file())
+async def get_bundle(request: Request, desk: AtDesk, id: MappingId) -> Response:
+    """The fat binary, for `fatbit run`. It waits for the mapping's job, fallbacks included."""
+    await desk.complete(request, id)
+    key = desk.settings.signing_key
+    return await desk.download(request, f"{id}.fatbit", tasks.write_bundle, id, key and str(key))
+
+
+@router.get("")
+def list_mappings(desk: AtDesk, paging: Paging) -> Page[MappingSummary]:
+    return paging.page(desk.store.mappings.page(*paging.one_over))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_mapping(desk: AtDesk, id: Annotated[str, stored_id("mappings", THROWAWAY)]) -> None:
+    """Its fallbacks go with it, and its job stops. Its models and variants stay."""
+    desk.store.mappings.delete(id)
+
+
+def _names(lists: list[str]) -> list[str]:
+    return [name for names in lists for name in names.split(",") if name]

@@ -1,0 +1,138 @@
+"""The routes' way to the store and the workers. Nothing here holds up the event loop."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
+
+from ...planner.store import Busy
+from ...schemas.stored import Job
+from ..documents import Submission
+from ..settings import ServiceSettings
+from ..workers import tasks
+from ..workers.crew import Crew
+from ..workers.pool import Abandoned, Task
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+CHILDREN_PER_LANE = 4
+LOOK_EVERY_S = 0.1  # at a job that another process may be running
+
+
+class Desk:
+    def __init__(self, crew: Crew, settings: ServiceSettings) -> None:
+        self.store, self.runner, self.queues = crew.store, crew.runner, crew.queues
+        self.settings, self._pool = settings, crew.pool
+        self._lanes = {lane: CapacityLimiter(CHILDREN_PER_LANE) for lane in ("documents", "fallbacks", "slow")}
+        self._waiters: set[asyncio.Future] = set()
+        crew.runner.on_change = self._announce
+
+    async def read(self, lookup: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
+        """One row by its key. SQLite never makes a reader wait, and answers sooner than a thread could be woken."""
+        return lookup(*args, **kw) if self.store.database.is_sqlite else await asyncio.to_thread(lookup, *args, **kw)
+
+    async def ask(self, request: Request, task: Task, *arguments: Any, lane: str = "slow") -> bytes:
+        """Has a child run a task, for as long as the client waits. Each lane has children of its own."""
+        limiter = self._lanes[lane]
+        if limiter.statistics().tasks_waiting >= self.settings.queue_length:
+            raise Busy(f"{self.settings.queue_length:,} requests are waiting already. Try again later.")
+        async with _departure(request) as left:
+            call = partial(self._pool.call, task, *arguments, wanted=lambda: not left.done())
+            try:
+                return await to_thread.run_sync(call, limiter=limiter)
+            except Abandoned:
+                raise ClientDisconnect from None
+
+    async def download(self, request: Request, name: str, task: Task, *arguments: Any) -> Response:
+        """The file that a task writes."""
+        with ExitStack() as cleanup:
+            path = cleanup.enter_context(self.scratch_file())
+            await self.ask(request, task, str(path), *arguments)
+            return attachment(path, name, BackgroundTask(cleanup.pop_all().close))
+
+    async def start(self, owed: Submission) -> str | None:
+        """The id of the job that does what is owed, if anything is."""
+        return owed.stage and await asyncio.to_thread(self.runner.start, owed.key, owed.stage, owed.id, owed.request)
+
+    async def complete(self, request: Request, mapping: str) -> None:
+        """Returns when the mapping is solved and has its fallbacks, or when its job has failed."""
+        owed = Submission.model_validate_json(await self.ask(request, tasks.work_owed, mapping, lane="documents"))
+        if job := await self.start(owed):
+            await self.wait(request, job)
+
+    async def wait(self, request: Request, job: str, until: Callable[[Job], bool] = lambda _: False) -> Job:
+        """The job, once it has come that far or has finished. It goes on if the client leaves."""
+        async with _departure(request) as left:
+            while not left.done():
+                self._waiters.add(changed := asyncio.get_running_loop().create_future())
+                try:
+                    state = await self.read(self.store.jobs.get, job)
+                    if state.finished or until(state):
+                        return state
+                    await asyncio.wait([changed], timeout=LOOK_EVERY_S)
+                finally:
+                    self._waiters.discard(changed)
+        raise ClientDisconnect
+
+    @asynccontextmanager
+    async def body_of(self, request: Request) -> AsyncIterator[tasks.Body]:
+        """The body goes by way of a file, so that however large it is, this process neither holds nor parses it."""
+        with self.scratch_file() as path:
+            with path.open("wb") as file:
+                async for chunk in request.stream():
+                    file.write(chunk)
+            yield str(path), "json" in request.headers.get("content-type", "")
+
+    @contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        path = self.store.files.scratch / uuid.uuid4().hex
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    def _announce(self) -> None:
+        for waiter in list(self._waiters):
+            with suppress(RuntimeError):  # The loop has closed.
+                waiter.get_loop().call_soon_threadsafe(waiter.cancel)
+
+
+@asynccontextmanager
+async def _departure(request: Request) -> AsyncIterator[asyncio.Task]:
+    """A task that ends when the client hangs up. The body must have been read, if it is wanted."""
+
+    async def listen() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    task = asyncio.create_task(listen())
+    try:
+        yield task
+    finally:
+        task.cancel()
+
+
+async def _desk(request: Request) -> Desk:
+    return request.app.state.desk
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+
+
+def raw_json(text: str | bytes, status: int = 200) -> Response:
+    """JSON that was checked when it was made, and need not be parsed to be sent."""
+    return Response(text, status, media_type="application/json")
+
+
+def attachment(path: Path, name: str, afterwards: BackgroundTask | None = None) -> Response:
+    return FileResponse(path, media_type="application/octet-stream", filename=name, background=afterwards)

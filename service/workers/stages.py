@@ -1,0 +1,86 @@
+"""What each stage of a job does, in a child. Any of them may be killed at any point, and run again."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ...planner import Planner
+from ...planner.store import Store
+from ...planner.store.jobs import Ticket
+from ...planner.store.mappings import AWAITED
+from ...schemas import Answer, InputError, Mapping
+from ...schemas.stored import VariantRequest
+
+REPORT_EVERY_S = 0.2
+
+
+def run(planner: Planner, ticket: Ticket) -> dict[str, str | None]:
+    """Returns the `next` stage, or the `variant` that was made."""
+    store, id = planner.store, ticket.mapping
+    with _reporting(store, ticket) as report:
+        if id is None:
+            request = VariantRequest.model_validate_json(store.jobs.request(ticket.id))
+            return {"variant": planner.library.variant(request, report.progress).id}
+        state = store.mappings.summary(id)
+        if ticket.stage == "training":
+            planner.train(id, report.progress)
+            return {"next": "solving"}
+        if ticket.stage == "solving":
+            # A stage that is run again may have stored its answer just before it was cut off.
+            if state.status in AWAITED or not (ticket.restarts or state.status in ("optimal", "infeasible")):
+                planner.solve(id, report.improvement, report.stop)
+            return {"next": "fallbacks" if state.fallbacks_total else None}
+        if state.status not in AWAITED:  # Else it is being solved again, and that job will see to them.
+            planner.prepare_fallbacks(id, report.progress, report.stop)
+        return {}
+
+
+class _Report:
+    """Keeps only the latest news, and stores it a few times a second, so that quick work stores none."""
+
+    def __init__(self, store: Store, ticket: Ticket) -> None:
+        self._store, self._ticket = store, ticket
+        self._progress, self._stored_progress = (0.0, ""), None
+        self._best = self._stored_best = None
+        self.stop = threading.Event()
+
+    def progress(self, share: float, message: str) -> None:
+        self._progress = (min(1.0, max(0.0, share)), message)
+
+    def improvement(self, best: Mapping) -> None:
+        self._best = best
+        if best.objective and best.bound is not None:
+            self.progress(best.bound / best.objective, f"best {best.objective:g}, bound {best.bound:g}")
+
+    def keep_storing(self, done: threading.Event) -> None:
+        while not done.wait(REPORT_EVERY_S):
+            with suppress(OSError, InputError):  # The stage itself will meet whatever is wrong with the store.
+                self._store_news()
+
+    def _store_news(self) -> None:
+        store, ticket, progress, best = self._store, self._ticket, self._progress, self._best
+        if not store.jobs.is_wanted(ticket.ticket):
+            return self.stop.set()
+        if (
+            ticket.mapping
+            and ticket.stage != "fallbacks"
+            and (best is not self._stored_best or not self._stored_progress)
+        ):
+            waiting = store.mappings.answer(ticket.mapping)
+            answer = Answer(**dict(best), id=waiting.id, fallbacks=waiting.fallbacks) if best else waiting
+            store.mappings.put_progress(answer.but(status="running"))
+        if progress != self._stored_progress:
+            store.jobs.report(ticket.ticket, *progress)
+        self._stored_progress, self._stored_best = progress, best
+
+
+@contextmanager
+def _reporting(store: Store, ticket: Ticket) -> Iterator[_Report]:
+    report, done = _Report(store, ticket), threading.Event()
+    thread = threading.Thread(target=report.keep_storing, args=(done,), daemon=True)
+    thread.start()
+    try:
+        yield report
+    finally:
+        done.set()
+        thread.join()

@@ -1,15 +1,59 @@
 """Commands for the device: running a bundle, and the keys that sign one."""
 
+import csv
+import io
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..schemas import InputError
-from .common import console
+from ..schemas.latency import Timing
+from .common import AsJson, check_outputs, console, figure, print_json, print_table, write
 
 commands = typer.Typer()
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@commands.command("run")
+def run_bundle(
+    bundle: Annotated[Path, typer.Argument(help="A file from `fatbit map --bundle`.", show_default=False)],
+    seconds: Annotated[float | None, typer.Option(help="From the first frame. Default: until Ctrl-C.")] = None,
+    kill: Annotated[list[str] | None, typer.Option(metavar="PROCESSOR@SECOND", help="Rehearse a failure.")] = None,
+    hooks: Annotated[Path | None, typer.Option(help="A Python file that attaches sensors, steps and sinks.")] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="PROCESSOR", help="Those of this machine.")] = None,
+    endpoint: Annotated[list[str] | None, typer.Option(metavar="PROCESSOR=tcp/HOST:PORT")] = None,
+    zenoh_config: Annotated[Path | None, typer.Option(help="A Zenoh configuration, for TLS or passwords.")] = None,
+    public_key: Annotated[Path | None, typer.Option(help="Refuse a bundle that this key's owner did not sign.")] = None,
+    hang_ms: Annotated[int | None, typer.Option(help="The silence after which a peer counts as lost.")] = None,
+    timings: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the measured latencies.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a bundle, one process for each processor, and switch to a fallback when one fails."""
+    from ..runtime import run
+
+    check_outputs([timings], [bundle])
+    kills = [_kill(given) for given in kill or ()]
+    endpoints = dict(given.partition("=")[::2] for given in endpoint or ())
+    given = {"hooks": hooks, "only": only, "endpoints": endpoints, "zenoh_config": zenoh_config, "hang_ms": hang_ms}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    report = run(bundle, seconds, kill=kills, public_key=public_key, **options)
+    if timings:
+        write(timings, _as_sheet(report.timings))
+    if as_json:
+        return print_json(report)
+    console.print(
+        f"{report.frames_done:,} frames done, {report.frames_lost:,} lost, {report.frames_given_up:,} given up."
+    )
+    if report.failover_ms is not None:
+        console.print(f"The new mapping took frames {figure(report.failover_ms)} ms after the kill.")
+    print_table(
+        "Measured", ["network", "processor", "ms"], [[t.network, t.processor, t.latency_ms] for t in report.timings]
+    )
+    for note in report.notes:
+        console.print(f"Note: {note}")
 
 
 @commands.command()
@@ -27,3 +71,21 @@ def keygen(
         stream.write(private_pem)
     public.write_bytes(public_pem)
     console.print(f"Keep {out} secret, and put {public} on the device.")
+
+
+def _kill(given: str) -> tuple[str, float]:
+    part, _, second = given.rpartition("@")
+    try:
+        return part, float(second)
+    except ValueError:
+        raise InputError("--kill", f"'{given}' names no time. Write PROCESSOR@SECOND, such as gpu@2.5.") from None
+
+
+def _as_sheet(timings: list[Timing]) -> bytes:
+    """In the form that a problem's `timings` reads. An apostrophe keeps a spreadsheet from running an id."""
+    sheet = io.StringIO()
+    rows = [[t.network, t.processor, t.variant or "", t.precision or "", t.latency_ms] for t in timings]
+    writer = csv.writer(sheet)
+    writer.writerow(["network", "processor", "variant", "precision", "latency_ms"])
+    writer.writerows([f"'{cell}" if str(cell).startswith(FORMULA_STARTS) else cell for cell in row] for row in rows)
+    return sheet.getvalue().encode()

@@ -38,7 +38,7 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
         if network.models and not network.dataset
     ]
     notes += [
-        f"{network.id} is cut into {network.piece.index + 1} pieces, of which it is the last. Other cuts were not tried."
+        f"{network.id} is cut into {network.piece.index + 1} pieces, and names the last. No other cuts were tried."
         for network in problem.application.networks
         if network.piece and network.piece.of == network.id and network.piece.index
     ]

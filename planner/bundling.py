@@ -18,7 +18,7 @@ def bundle(
     networks = {network.id: network for network in problem.application.networks}
     networks |= {task.id: task.network for task in tasks.values()}
     placed = {(networks[task].id, p.variant) for m in (answer, *fallbacks) for task, p in m.placements.items()}
-    files = {(name, v): _file(store, networks[name], v) for name, v in placed if networks[name].models}
+    files = {(name, v): network_file(store, networks[name], v) for name, v in placed if networks[name].models}
     samples = {}
     for network in problem.application.networks:
         if network.dataset and not (network.piece and network.piece.index):
@@ -27,6 +27,6 @@ def bundle(
     return write_bundle(problem, answer, fallbacks, files, samples, signing_key=signing_key)
 
 
-def _file(store: Store, network: Network, variant: str) -> bytes:
+def network_file(store: Store, network: Network, variant: str) -> bytes:
     whole = store.files.read(variant)
     return piece_file(whole, network.piece) if network.piece else whole

@@ -18,7 +18,7 @@ from .library import Library
 from .progress import Progress, silent
 from .questions import Questions
 from .resolving import resolve, stored_variants
-from .store import Conflict, Settings, Store
+from .store import Conflict, NotFound, Settings, Store
 from .workshop import NotYetMade
 
 Source = ProblemRequest | dict[str, Any] | Path | str
@@ -132,6 +132,15 @@ class Planner:
             raise Conflict("", f"there is no mapping to bundle: the answer is {self.answer(id).status}.")
         self.prepare_fallbacks(id)
         return bundle(self.store, self._resolved(id), self.answer(id), self.store.fallbacks.of(id), signing_key)
+
+    def network_file(self, id: str, network: str, variant: str) -> bytes:
+        """The ONNX file with which a network runs as that variant. For a piece of a cut model, it is that piece."""
+        from .bundling import network_file
+
+        for each in self._resolved(id).application.networks:
+            if each.id == network and each.models and any(v.id == variant for v in each.variants):
+                return network_file(self.store, each, variant)
+        raise NotFound("", f"'{network}' has no variant '{variant}' that came from a model. Check the placements.")
 
     def ask(self, id: str, stop: Event | None = None) -> Questions:
         """Further questions about a submitted problem, once its variants exist."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from .base import Amount, Count, Document, Id, Positive
 from .latency import LatencyModel
@@ -49,12 +49,18 @@ class Capability(Document):
     """The highest momentary draw on top of idle power. Default: `power_w`."""
 
 
+def _each_once(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    if len(precisions := validate(given)) < len(given):
+        raise ValueError("one precision is there twice, in different spellings; keep one")
+    return precisions
+
+
 class Processor(Part):
     """An engine that runs one network at a time."""
 
     kind: Id | None = None
     """A name shared by like processors, usable as a key of `latency_ms`."""
-    precisions: Annotated[dict[Precision, Capability], Field(min_length=1)]
+    precisions: Annotated[dict[Precision, Capability], Field(min_length=1), WrapValidator(_each_once)]
     memory_mib: Amount | None = None
     weight_memory_kib: Amount | None = None
     """Room for packed weights, shared by all that is placed here."""

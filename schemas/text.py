@@ -60,7 +60,7 @@ def parse_yaml(text: bytes | str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         cause = " ".join(filter(None, (error.context, error.problem)))
-        fix = "Indent with spaces, not tabs, and check the brackets and colons there."
+        fix = "Check the indentation (spaces, not tabs), brackets and colons there."
         raise InputError(_line(error.problem_mark), f"this is not valid YAML: {cause}. {fix}") from None
     except yaml.YAMLError:
         raise InputError("", "this is not UTF-8 text, or it holds a control character. Save it as UTF-8.") from None

@@ -1,0 +1,113 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from fatbit.cli.main import main
+from fatbit.hw_profiles import read_timings
+from tests.digits import write_digits
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    write_digits(folder)
+    shutil.copy(EXAMPLES / "gesture.yaml", folder)
+    shutil.copy(EXAMPLES / "digits" / "digits.yaml", folder)
+    return folder
+
+
+@pytest.fixture
+def fatbit(folder, monkeypatch, capsys):
+    """Runs a command line, expecting an exit status, and returns what it printed."""
+    monkeypatch.chdir(folder)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["fatbit", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_map_prints_the_verdict_the_placement_and_the_failures(fatbit):
+    printed = fatbit("map gesture.yaml --details")
+    assert printed.startswith("Optimal, proved: power_w = 9.1")
+    assert ["video_cnn", "gpu_b"] in [line.split()[:2] for line in printed.splitlines()]
+    assert "Single points of failure: " in printed
+
+
+def test_map_with_parts_down_prints_that_fallback(fatbit):
+    fallback = json.loads(fatbit("map gesture.yaml --down gpu_b --json"))
+    assert (fallback["down"], round(fallback["objective"], 2)) == (["gpu_b"], 12.66)
+    assert "audio_lstm" in fatbit("map gesture.yaml --down gpu_a --down fpga").split("Conceded")[1]
+
+
+def test_an_id_that_looks_like_markup_is_printed_as_it_is(fatbit, folder):
+    text = (folder / "gesture.yaml").read_text().replace("id: fusion_mlp", "id: '[/bold]:smile:'")
+    (folder / "markup.yaml").write_text(text)
+    assert "[/bold]:smile:" in fatbit("map markup.yaml")
+
+
+def test_questions(fatbit):
+    assert "24" in fatbit("why-not gesture.yaml audio_lstm gpu_b")
+    assert json.loads(fatbit("highest-rate gesture.yaml --json"))["factor"] > 1
+    assert len(json.loads(fatbit("frontier gesture.yaml power_w mass_g --json"))["points"]) > 1
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("map absent.yaml", "absent.yaml: cannot be read"),
+        ("map gesture.yaml --down gpu", "Did you mean"),
+        ("map gesture.yaml --bundle gesture.yaml", "would be lost"),
+        ("map gesture.yaml --bundle absent/out.fatbit", "folder that exists"),
+        ("quantize digits.onnx digits.npz --out q.onnx", "--bits"),
+        ("quantize digits.onnx digits.npz --max-drop 2 --out q.onnx", "--max-drop: 2.0"),
+        ("quantize digits.onnx digits.npz --bits 4 --out digits.onnx", "would be lost"),
+        ("quantize digits.npz digits.npz --bits 4 --out q.onnx", "not an ONNX model"),
+        ("estimate digits.onnx --hardware hailo8", "Did you mean"),
+        ("run gesture.yaml --kill gpu", "PROCESSOR@SECOND"),
+    ],
+)
+def test_bad_input_gets_one_line(fatbit, line, words):
+    (error,) = fatbit(line, status=2).splitlines()
+    assert words in error
+
+
+def test_quantize_by_size_and_by_processor(fatbit, folder):
+    report = json.loads(fatbit("quantize digits.onnx digits.npz --bits 3 --out q.onnx --json"))
+    assert report["weight_bits"] <= 3
+    assert report["test"]["accuracy"] > 0.9
+    line = "quantize digits.onnx digits.npz --hardware digits.yaml --processor accelerator --format packed --out q.bin"
+    assert "95% interval" in fatbit(line)
+    assert 12 * 1024 < (folder / "q.bin").stat().st_size <= 16 * 1024
+
+
+def test_estimate_says_where_each_latency_comes_from(fatbit):
+    estimates = json.loads(fatbit("estimate digits.onnx --hardware digits.yaml --json"))
+    assert [(each["processor"], each["basis"]) for each in estimates] == [
+        ("host", "datasheet"),
+        ("accelerator", "datasheet"),
+    ]
+    assert estimates[0]["latency_ms"] == pytest.approx(5 * estimates[1]["latency_ms"])
+
+
+def test_a_signed_bundle_runs_fails_over_and_records_timings_that_a_problem_can_use(fatbit, folder):
+    fatbit("keygen key")
+    assert (folder / "key").stat().st_mode & 0o077 == 0
+    fatbit("map digits.yaml --bundle digits.fatbit --sign key")
+    line = "run digits.fatbit --public-key key.pub --seconds 1.5 --kill accelerator@0.7 --timings timings.csv --json"
+    report = json.loads(fatbit(line))
+    assert report["frames_done"] > 0
+    assert report["failover_ms"] is not None
+    assert "host" in {timing.processor for timing in read_timings(folder / "timings.csv")}
+    (folder / "timed.yaml").write_text((folder / "digits.yaml").read_text() + "timings: timings.csv\n")
+    assert json.loads(fatbit("map timed.yaml --down accelerator --json"))["placements"]["reader"]["basis"] == "measured"

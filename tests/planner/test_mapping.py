@@ -1,0 +1,113 @@
+"""Problems whose variants are written out."""
+
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from fatbit.planner import Planner
+from fatbit.planner.files import read_document
+from fatbit.planner.store import Conflict
+from fatbit.schemas import Application, InputError, validated
+
+GESTURE = Path(__file__).parents[2] / "examples" / "gesture.yaml"
+
+
+@pytest.fixture
+def planner(tmp_path):
+    return Planner(tmp_path / "data")
+
+
+@pytest.fixture
+def gesture():
+    return read_document(GESTURE)
+
+
+@pytest.fixture
+def no_solving(monkeypatch):
+    def forbid():
+        monkeypatch.setattr("fatbit.planner.planner.Planner.solve", None)
+        monkeypatch.setattr("fatbit.solver.resilience.planning.FallbackPlanner", None)
+
+    return forbid
+
+
+def hosts(mapping):
+    return {network: placement.processor for network, placement in mapping.placements.items()}
+
+
+def test_the_gesture_case_gives_the_patents_mapping_and_fallback(planner):
+    answer = planner.map(GESTURE)
+    assert (answer.status, round(answer.totals["power_w"], 2)) == ("optimal", 9.11)
+    assert hosts(answer) == {
+        "video_cnn": "gpu_b", "audio_cnn": "dsp", "audio_lstm": "gpu_a", "depth_bnn": "fpga", "fusion_mlp": "cpu"
+    }  # fmt: skip
+    assert answer.fallbacks.ready == answer.fallbacks.total == 12
+    fallback = planner.fallback(answer.id, ["gpu_b"])
+    assert (fallback.precomputed, round(fallback.totals["power_w"], 2)) == (True, 12.66)
+    assert hosts(fallback)["video_cnn"] == hosts(fallback)["audio_lstm"] == "gpu_a"
+
+
+def test_answers_and_fallbacks_are_lookups_after_a_restart(planner, gesture, tmp_path, no_solving):
+    answer = planner.map(gesture)
+    unforeseen = planner.fallback(answer.id, ["dsp", "fpga"])
+    assert not unforeseen.precomputed
+    no_solving()
+    restarted = Planner(tmp_path / "data")
+    assert restarted.map(dict(reversed(gesture.items())) | {"time_limit_s": 99}) == answer
+    assert restarted.fallback(answer.id, ["fpga", "dsp"]) == unforeseen
+
+
+def test_an_unproved_answer_is_solved_again_only_when_given_more_time(planner, gesture):
+    first = planner.map(gesture | {"time_limit_s": 1e-6}, fallbacks=False)
+    assert not first.proved
+    assert planner.submit(gesture | {"time_limit_s": 1e-6}).status == first.status
+    again = planner.map(gesture, fallbacks=False)
+    assert (again.id, again.status) == (first.id, "optimal")
+
+
+def test_a_stopped_solve_does_not_count_as_having_had_its_time(planner, gesture):
+    stop = Event()
+    stop.set()
+    assert not planner.solve(planner.submit(gesture).id, stop=stop).proved
+    assert planner.map(gesture, fallbacks=False).status == "optimal"
+
+
+def test_a_stored_application_serves_other_hardware(planner, gesture):
+    planner.library.put_application("gestures", validated(Application, gesture["application"]))
+    processors = [{"id": name, "precisions": {"fp32": {"power_w": 1}}} for name in ("cpu", "gpu_a")]
+    hardware = {"processors": processors, "links": [{"id": "bus", "ends": ["cpu", "gpu_a"], "bandwidth_mbps": 1e4}]}
+    answer = planner.map({"hardware": hardware, "application": "gestures"}, fallbacks=False)
+    assert hosts(answer)["video_cnn"] == "gpu_a"
+    with pytest.raises(InputError, match="Did you mean 'gestures'"):
+        planner.map({"hardware": hardware, "application": "gesturs"})
+
+
+def test_a_changed_stored_description_is_a_new_problem(planner, gesture):
+    hardware = planner.library.hardware("gesture")
+    before = planner.map(gesture, fallbacks=False)
+    planner.library.put_hardware("gesture", hardware.but(routers=[hardware.routers[0].but(idle_power_w=0.6)]))
+    assert planner.map(gesture, fallbacks=False).objective == pytest.approx(before.objective + 0.1)
+
+
+def test_an_infeasible_problem_is_an_answer_with_a_fix_that_works(planner, gesture):
+    gesture["application"]["networks"][4]["deadline_ms"] = 5
+    answer = planner.map(gesture, fallbacks=False)
+    assert answer.status == "infeasible"
+    (fix,) = [fix for fix in answer.fixes if fix.path == "/application/networks/4/deadline_ms"]
+    with pytest.raises(Conflict, match="no mapping"):
+        planner.bundle(answer.id)
+    gesture["application"]["networks"][4]["deadline_ms"] = fix.value
+    assert planner.map(gesture, fallbacks=False).found
+
+
+def test_a_fallback_without_an_unknown_part_is_refused(planner):
+    with pytest.raises(InputError, match="Did you mean 'gpu_b'"):
+        planner.fallback(planner.map(GESTURE, fallbacks=False).id, ["gpub"])
+
+
+def test_an_error_in_a_file_names_its_line(planner, tmp_path):
+    (path := tmp_path / "typo.yaml").write_text(GESTURE.read_text().replace("deadline_ms", "deadline"))
+    line = 1 + next(i for i, text in enumerate(path.read_text().splitlines()) if "deadline" in text)
+    with pytest.raises(InputError, match=rf"typo.yaml:{line}: application.networks\[4\].deadline: .*'deadline_ms'"):
+        planner.submit(path)

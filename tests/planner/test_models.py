@@ -1,0 +1,128 @@
+"""Problems whose variants are made from ONNX models."""
+
+import numpy as np
+import pytest
+
+from fatbit.graph import open_session
+from fatbit.planner import Planner
+from fatbit.runtime import open_bundle
+from fatbit.schemas import InputError
+from tests.digits import write_digits
+
+HOST = {"id": "host", "precisions": {"fp32": {"gops": 0.1, "power_w": 5}}}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("digits")
+    write_digits(folder)
+    write_digits(folder, hidden=(8,), name="small")
+    return folder
+
+
+@pytest.fixture
+def planner(tmp_path, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    return Planner(tmp_path)
+
+
+def frugal(name="frugal", **limits):
+    return {"id": name, "precisions": {"int8": {"gops": 1, "power_w": 0.1}}, **limits}
+
+
+def reader(name="reader", **fields):
+    files = {"model": "digits.onnx", "dataset": "digits.npz", "max_accuracy_drop": 0.04}
+    return {"id": name, "inputs": ["camera"], **files, **fields}
+
+
+def problem(processors, *networks, **terms):
+    links = [{"id": f"to_{p['id']}", "ends": ["host", p["id"]], "bandwidth_mbps": 100} for p in processors]
+    return {
+        "hardware": {"processors": [HOST | {"forwards": True}, *processors], "links": links},
+        "application": {"sensors": [{"id": "camera", "at": "host", "rate_hz": 50}], "networks": list(networks)},
+        **terms,
+    }
+
+
+def accuracy(*files):
+    """Of a model, or of the pieces of one run in turn, on the test part."""
+    data = np.load("digits.npz")
+    tensors = [data["x_test"]]
+    for session in map(open_session, files):
+        tensors = session.run(None, {spec.name: x for spec, x in zip(session.get_inputs(), tensors, strict=True)})
+    return (tensors[0].argmax(1) == data["y_test"]).mean()
+
+
+def test_a_model_is_squeezed_onto_the_frugal_processor_and_falls_back_to_the_host(planner, folder):
+    answer = planner.map(problem([frugal(weight_memory_kib=14)], reader()))
+    placed = answer.placements["reader"]
+    assert (answer.status, placed.processor, placed.basis) == ("optimal", "frugal", "datasheet")
+    assert planner.store.variants.get(placed.variant).report.weight_kib <= 14
+    measured = accuracy(planner.library.export(placed.variant))
+    assert measured == pytest.approx(placed.test_accuracy)
+    assert measured > accuracy((folder / "digits.onnx").read_bytes()) - 0.04
+    assert planner.fallback(answer.id, ["frugal"]).placements["reader"].processor == "host"
+    assert sorted(variant.report.precision for variant in planner.store.variants.page()) == ["fp32", "int8"]
+    assert len(open_bundle(planner.bundle(answer.id)).models) == 2
+
+
+def test_a_second_request_that_stored_variants_serve_trains_nothing(planner):
+    first = planner.map(problem([frugal(weight_memory_kib=14)], reader()), fallbacks=False)
+    for changed in ({"weight_memory_kib": 14, "mass_g": 3}, {"weight_memory_kib": 15}):
+        second = planner.submit(problem([frugal("other", **changed)], reader("renamed")))
+        assert second.id != first.id
+        assert not planner.needs_training(second.id)
+
+
+def test_networks_that_share_a_memory_get_sizes_that_pack_into_it(planner):
+    networks = [reader(name, processors=["frugal"]) for name in ("a", "b")]
+    answer = planner.map(problem([frugal(weight_memory_kib=26)], *networks), fallbacks=False)
+    assert answer.status == "optimal"
+    assert sum(planner.store.variants.get(p.variant).report.weight_kib for p in answer.placements.values()) <= 26
+
+
+def test_a_variant_runs_only_where_its_widths_are_allowed(planner):
+    slow = frugal("slow") | {"precisions": {"int8": {"gops": 1, "power_w": 1}}}
+    capped = frugal(max_weight_bits=5, read_word_bits=8)
+    answer = planner.map(problem([slow, capped], reader()), fallbacks=False)
+    placed = answer.placements["reader"]
+    assert placed.processor == "frugal"
+    assert {layer.weight_bits for layer in planner.store.variants.get(placed.variant).report.layers} == {4}
+
+
+def test_the_users_timing_wins_over_an_estimate(planner):
+    placed = planner.map(problem([], reader(latency_ms={"host": 7})), fallbacks=False).placements["reader"]
+    assert (placed.latency_ms, placed.basis) == (7, "measured")
+
+
+def test_without_data_a_model_is_used_as_it_is(planner):
+    answer = planner.map(problem([frugal()], reader(dataset=None)), fallbacks=False)
+    assert answer.placements["reader"].processor == "host"
+    assert any("no dataset" in note for note in answer.notes)
+
+
+def test_data_that_does_not_fit_is_refused_before_any_job(planner, tmp_path):
+    np.savez(tmp_path / "wide.npz", x_train=np.zeros((20, 65), np.float32))
+    with pytest.raises(InputError, match=r"networks\[0\].*65.*64|networks\[0\].*64.*65"):
+        planner.submit(problem([], reader(dataset=str(tmp_path / "wide.npz"))))
+
+
+def test_the_solver_chooses_among_alternative_models_scenario_by_scenario(planner):
+    hot = {"scenarios": [{"id": "hot", "speed": {"host": 0.005}}], "depth": 0}
+    network = reader(model=["digits.onnx", "small.onnx"])
+    answer = planner.map(problem([], network, objective={"accuracy_loss": 1}, fallbacks=hot))
+    mappings = answer, planner.fallback(answer.id, scenarios=["hot"])
+    models = [planner.store.variants.get(mapping.placements["reader"].variant).model for mapping in mappings]
+    assert [planner.store.models.get(model).name for model in models] == ["digits.onnx", "small.onnx"]
+
+
+def test_a_model_too_slow_for_any_one_processor_is_cut_into_files_that_compose(planner):
+    # A run takes 27 ms on either, and a frame comes every 20.
+    pair = [frugal(name) | {"precisions": {"int8": {"gops": 0.0015, "power_w": 1}}} for name in ("left", "right")]
+    answer = planner.map(problem(pair, reader(processors=["left", "right"]), fallbacks={"depth": 0}))
+    assert answer.status == "optimal"
+    assert {placement.processor for placement in answer.placements.values()} == {"left", "right"}
+    (variant,) = {placement.variant for placement in answer.placements.values()}
+    order = sorted(answer.placements, key=lambda name: (name == "reader", name))
+    pieces = [planner.network_file(answer.id, name, variant) for name in order]
+    assert accuracy(*pieces) == pytest.approx(answer.placements["reader"].test_accuracy)

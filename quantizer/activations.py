@@ -12,7 +12,7 @@ from .network.interpreter import multiplied
 from .network.windows import draw
 
 BYTE = 8
-VALUES_PER_BATCH = 4096
+VALUES_PER_BATCH = 1024
 MOST_VALUES = 16384
 CLAMPS = {"Relu", "Clip"}
 MOVERS = {"MaxPool", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Identity"}
@@ -55,9 +55,14 @@ class Spread:
         return min((Grid.spanning(max(low, -reach), min(high, reach), bits) for reach in reaches.tolist()), key=error)
 
 
+def spreads_for(network: Network) -> dict[str, Spread]:
+    """An empty spread for every tensor that may get a grid."""
+    return {name: Spread() for name in (*network.operands, *carried(network))}
+
+
 def survey(network: Network, feeds: Iterable[Values], changes: Changes | None = None) -> dict[str, Spread]:
-    """The spread of every tensor that may get a grid, in the float network or with the given weights and formats."""
-    spreads, changes = {name: Spread() for name in (*network.operands, *carried(network))}, changes or Changes()
+    """Those spreads, in the float network or with the given weights and formats."""
+    spreads, changes = spreads_for(network), changes or Changes()
     watchers: dict[str, Format] = {name: spread.watch for name, spread in spreads.items()}
     with torch.no_grad():
         for feed in feeds:
@@ -67,10 +72,10 @@ def survey(network: Network, feeds: Iterable[Values], changes: Changes | None = 
 
 def input_grids(network: Network, spreads: Mapping[str, Spread], bits: int) -> dict[str, Grid | Sign]:
     """A grid for every operand. The model's own inputs keep at least 8 bits."""
-    grids = {}
+    grids, origins = {}, carried(network)
     for name in network.operands:
         width = max(bits, BYTE) if name in network.model_inputs else bits
-        grids[name] = spreads[carried(network).get(name, name) if width == BYTE else name].grid(width)
+        grids[name] = spreads[origins.get(name, name) if width == BYTE else name].grid(width)
     return grids
 
 

@@ -49,10 +49,13 @@ class Curvature:
     def restored(self, grouped: Tensor) -> Tensor:
         return grouped.take_along_dim(self.order.argsort()[:, None], 2).flatten(0, 1)
 
+    def whitened(self, matrix: Tensor) -> Tensor:
+        """`matrix`, ordered, times the inverse of Rᵀ."""
+        return torch.linalg.solve_triangular(self.root.mT, self.ordered(matrix), upper=False, left=False)
+
     def solve(self, matrix: Tensor) -> Tensor:
         """`matrix` times the inverse of H."""
-        half = torch.linalg.solve_triangular(self.root.mT, self.ordered(matrix), upper=False, left=False)
-        return self.restored(torch.linalg.solve_triangular(self.root, half, upper=True, left=False))
+        return self.restored(torch.linalg.solve_triangular(self.root, self.whitened(matrix), upper=True, left=False))
 
 
 def _least_first(h: Tensor) -> Tensor:

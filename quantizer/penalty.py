@@ -76,13 +76,13 @@ class Limits:
                 f"the model needs {least_kib + 0.05:.1f} KiB even at {widths[0]} bit a weight, and the processor has "
                 f"{recipe.weight_memory_kib:g}. Use a smaller model or a larger memory.",
             )
-        room_bits = min(memory_bits, (recipe.bits or inf) * sum(sizes), widths[-1] * sum(sizes))
+        room_bits = min(memory_bits, (recipe.bits or inf) * sum(sizes))
         return cls(sizes, widths, room_bits, recipe.target and recipe.target.read_word_bits)
 
     @property
     def average_bits(self) -> float:
         """The highest average width that fits."""
-        return self.room_bits / sum(self.sizes)
+        return min(self.room_bits / sum(self.sizes), self.widths[-1])
 
     def penalty(self, b: Tensor) -> Tensor:
         """r(b, P): every form for which the processor gives a figure."""

@@ -20,6 +20,8 @@ Loss = Callable[[int, int], float]
 
 def choose_widths(loss: Loss, limits: Limits) -> list[int]:
     """The allowed widths that fit and have the least loss, among those near the learned ones."""
+    if limits.average_bits >= limits.widths[-1]:
+        return [limits.widths[-1]] * len(limits.sizes)
     learned = learn_widths(torch.tensor([loss(layer, REFERENCE_BITS) for layer in range(len(limits.sizes))]), limits)
     options = []
     for layer, width in enumerate(learned.tolist()):

@@ -1,4 +1,6 @@
-"""The default method: widths from the shared analysis, error-compensating rounding and, at best effort, distillation."""
+"""The default method: learned widths, error-compensating rounding and, at best effort, distillation."""
+
+from dataclasses import replace
 
 from ...schemas.variants import Recipe, Target
 from ..activations import BYTE, input_grids, result_grids
@@ -43,13 +45,10 @@ def _most_accurate(study: Study, recipe: Recipe, progress: Progress) -> Draft:
     wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE
     analysis = study.analysis(SAMPLES_WHEN_WIDE if wide else SAMPLES, first.part(0, 0.6))
     layers = [*network.layers.values()]
-
-    def loss(number: int, bits: int) -> float:
-        # Beside 8-bit inputs, 8-bit weights need slower kernels than 7-bit ones and are no more accurate.
-        needless = bits == recipe.input_bits == BYTE and BYTE - 1 in limits.widths and layers[number].bias
-        return analysis.predicted_loss(layers[number], BYTE - 1 if needless else bits)
-
-    widths = dict(zip(network.layers, choose_widths(loss, limits), strict=True))
+    if recipe.input_bits == BYTE and limits.widths[-2:] == [BYTE - 1, BYTE]:
+        limits = replace(limits, widths=limits.widths[:-1])  # The eighth bit needs slower kernels, and gains nothing.
+    chosen = choose_widths(lambda number, bits: analysis.predicted_loss(layers[number], bits), limits)
+    widths = dict(zip(network.layers, chosen, strict=True))
     inputs = input_grids(network, analysis.spreads, recipe.input_bits)
     draft = compensate(analysis, widths, inputs, first.part(0.6, 1, "Rounding the weights"))
     draft.results = result_grids(network, analysis.spreads, inputs)

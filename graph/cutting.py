@@ -59,14 +59,16 @@ def narrow_cuts(model: onnx.ModelProto, most: int, input_shapes: InputShapes | N
     return sorted(chosen, key=lambda place: place.macs_before)
 
 
-def cut(model: onnx.ModelProto, cuts: Sequence[Cut], input_shapes: InputShapes | None = None) -> list[onnx.ModelProto]:
+def cut(
+    model: onnx.ModelProto, places: Sequence[int], input_shapes: InputShapes | None = None
+) -> list[onnx.ModelProto]:
     """The pieces, each of which takes exactly the outputs of the one before, by name and in order.
 
-    The cuts may have been found in another variant of the model. A quantized one passes integers between its pieces.
+    `places` are the `macs_before` of cuts found in any variant of the model. Quantized pieces pass integers.
     Axes of free length, other than the batch, are fixed at `input_shapes` from the first cut on.
     """
-    gaps = {gap.cut.macs_before: gap for gap in _gaps(model, input_shapes or {})} if cuts else {}
-    places = sorted({place.macs_before for place in cuts})
+    gaps = {gap.cut.macs_before: gap for gap in _gaps(model, input_shapes or {})} if places else {}
+    places = sorted(set(places))
     if missing := [place for place in places if place not in gaps]:
         raise InputError(
             "model", f"it cannot be cut after {missing[0]:,} MACs. Use cuts that were found in this model."

@@ -48,7 +48,7 @@ def describe(model: onnx.ModelProto, input_shapes: InputShapes | None = None) ->
     varying = activations(graph)
     weights = _weights(graph)
     parameters = sum(prod(tensor.dims) for tensor in weights)
-    sizes = _sizes(graph, calls)
+    sizes = _sizes(graph, feed, calls)
     outputs = [_output(value, result, samples) for value, result in zip(graph.output, results, strict=True)]
     return ModelFacts(
         inputs=inputs,
@@ -144,9 +144,10 @@ def _precision(weights: list[TensorProto]) -> str:
     return FLOATS.get(element, name if name in ("int2", "int4", "int8", "int16") else "fp32")
 
 
-def _sizes(graph: onnx.GraphProto, calls: list[Call]) -> dict[str, int]:
+def _sizes(graph: onnx.GraphProto, feed: dict[str, np.ndarray], calls: list[Call]) -> dict[str, int]:
     """The elements in each tensor of the traced run."""
     sizes = {name: prod(shape) for call in calls for name, shape in call.shapes().items()}
+    sizes |= {name: values.size for name, values in feed.items()}
     for node in graph.node:  # What ONNX Runtime expanded went unseen, but such operators keep their input's size.
         for name in node.output:
             sizes.setdefault(name, max((sizes.get(source, 0) for source in node.input), default=0))

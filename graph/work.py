@@ -55,6 +55,8 @@ def work(calls: list[Call], varying: set[str], parameters: int, samples: int) ->
         terms["reorder.elements"] = sum(prod(shapes.get(name, ())) for name in changing)
         if macs(call) or (is_free and layer_outputs.intersection(node.input)):
             layer_outputs.update(node.output)
+        if node.op_type == "Gather" and node.input and node.input[0] not in varying:
+            parameters -= prod(call.inputs[0])  # Only a few rows of an embedding are read.
         total.update(terms)
     uncached = {f"weights.over_{size}": max(0, parameters - size) for size in CACHED_ELEMENTS}
     return {term: amount for term, amount in ({t: a / samples for t, a in total.items()} | uncached).items() if amount}
@@ -84,7 +86,10 @@ def _terms(call: Call) -> Terms:
         measures = {"read": read} if kind in ("pool", "reduce") else {}
         if kind == "pool":
             measures["windows"] = written * prod(attribute(call.node, "kernel_shape", ()))
-        elif call.outputs and call.outputs[0] and kind != "view":
+        elif operator == "Transpose":
+            order = attribute(call.node, "perm", [-1])
+            measures["scattered"] = written if order[-1] != len(order) - 1 else 0
+        if kind != "view" and call.outputs and call.outputs[0]:
             measures["rows"] = written / max(1, call.outputs[0][-1])
     for measure, amount in (measures | {"calls": 1, "written": written}).items():
         yield f"{kind}.{measure}", amount
@@ -109,4 +114,5 @@ def _convolution(call: Call) -> tuple[str, dict[str, float]]:
         measures[f"macs_by_{block}"] = taps * padded_depth * ceil(filters / block) * block
     # A row's ends, where the window overhangs, miss the fast loop; so do filters that leave registers idle.
     measures["edge_macs"] = measures["macs_by_8"] * min(1, max(1, window[-1] - 1) / max(1, width))
+    measures["narrow_macs"] = measures["macs_by_8"] / min(4, ceil(filters / 8) or 1)
     return kind, measures | patches

@@ -23,17 +23,20 @@ class Port(Link):
     ends: tuple[Id, Id] = ("host", "device")
 
 
-class Engine(Processor):
-    """A kind of processor on a board."""
-
+class _Powered(Processor):
     id: Id = "engine"
-    count: Annotated[int, Field(ge=0, le=64)] = 1
     power_w: Figure = 0
     """For each precision that states none of its own, as is `peak_power_w`."""
     peak_power_w: Amount | None = None
 
 
-class Accelerator(Engine):
+class Engine(_Powered):
+    """A kind of processor on a board."""
+
+    count: Annotated[int, Field(ge=0, le=64)] = 1
+
+
+class Accelerator(_Powered):
     """A device that is one engine."""
 
     link: Port | None = None
@@ -141,7 +144,7 @@ def _parts(described: Accelerator | Module, name: str, kind: str, place: str) ->
     yield _as(Board, described, id=name, parts=[part.id for part in (*processors, *links)], modes=modes)
 
 
-def _processor(engine: Engine, name: str, kind: str) -> Processor:
+def _processor(engine: _Powered, name: str, kind: str) -> Processor:
     draws = {"power_w": engine.power_w, "peak_power_w": engine.peak_power_w}
     precisions = {
         precision: capability.but(**{key: draws[key] for key in draws.keys() - capability.model_fields_set})

@@ -1,5 +1,7 @@
 """Zip files that nobody has vouched for. Nothing in one is ever unpacked under its own name."""
 
+import errno
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,7 +18,17 @@ MAX_MEMBERS = 2_000_000
 # Python bounds its output while it inflates, but not for bzip2 or LZMA.
 METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 ENCRYPTED = 0x1
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, OverflowError)
+LOCAL_HEADER = struct.Struct("<26xHH")
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    NotImplementedError,
+    ValueError,
+    OverflowError,
+    OSError,
+)
 
 
 def open_archive(path: Path) -> zipfile.ZipFile:
@@ -37,6 +49,16 @@ def open_archive(path: Path) -> zipfile.ZipFile:
     return archive
 
 
+def lying_at(path: Path, member: zipfile.ZipInfo) -> tuple[Path, int] | None:
+    """Where a member's content starts, if it is stored as it is."""
+    if member.compress_type != zipfile.ZIP_STORED:
+        return None
+    with _reporting_damage(), path.open("rb") as file:
+        file.seek(member.header_offset)
+        name_bytes, extra_bytes = LOCAL_HEADER.unpack(file.read(LOCAL_HEADER.size))
+        return path, file.tell() + name_bytes + extra_bytes
+
+
 @contextmanager
 def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[IO[bytes]]:
     with _reporting_damage(), archive.open(name) as member:
@@ -47,5 +69,9 @@ def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[IO[bytes]]:
 def _reporting_damage() -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except DAMAGE as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # No fault of the archive's.
+            raise
         raise InputError("dataset", f"the archive is damaged or cut short ({error}). Save or send it again.") from error

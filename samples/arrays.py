@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from math import prod
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -21,12 +22,17 @@ from .labels import code_labels
 ARRAY_NAME = re.compile(r"(?P<role>[xy])(?:_(?P<part>train|test))?(?:\.(?P<input>.+))?", re.IGNORECASE)
 NUMBERS, TEXT = "biuf", "US"
 
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
 
 class StoredArray:
-    """An .npy stream. Its header is read at once; at first use its data is unpacked to a nameless file and mapped."""
+    """An .npy stream. Its header is read at once, and its data is mapped into memory at first use.
 
-    def __init__(self, name: str, open_stream: Callable[[], AbstractContextManager[IO[bytes]]], size: int) -> None:
-        self._open = open_stream
+    `lying_at` gives the file and offset of a stream that is not compressed. Any other is unpacked to a nameless file.
+    """
+
+    def __init__(self, name: str, open_stream: Opener, size: int, lying_at: tuple[Path, int] | None) -> None:
+        self._open, self._lying_at = open_stream, lying_at
         with open_stream() as stream:
             self.shape, self._fortran_order, self.dtype = _header(name, stream)
             self._offset = stream.tell()
@@ -44,17 +50,19 @@ class StoredArray:
 
     @cached_property
     def _mapped(self) -> np.ndarray:
-        order = "F" if self._fortran_order else "C"
+        if self._lying_at:
+            return self._map(*self._lying_at)
         with self._open() as stream, tempfile.TemporaryFile() as unpacked:
-            is_plain_file = hasattr(stream, "raw")
-            if not is_plain_file:
-                shutil.copyfileobj(stream, unpacked)
-                unpacked.flush()
-            file: Any = stream if is_plain_file else unpacked
-            try:
-                return np.asarray(np.memmap(file, self.dtype, "r", self._offset, self.shape, order))
-            except ValueError as error:
-                raise InputError("dataset", "an array is cut short. Save or send it again.") from error
+            shutil.copyfileobj(stream, unpacked)
+            unpacked.flush()
+            return self._map(unpacked, 0)
+
+    def _map(self, file: Any, start: int) -> np.ndarray:
+        order = "F" if self._fortran_order else "C"
+        try:
+            return np.asarray(np.memmap(file, self.dtype, "r", start + self._offset, self.shape, order))
+        except ValueError as error:
+            raise InputError("dataset", "an array is cut short. Save or send it again.") from error
 
 
 def _header(name: str, stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -28,7 +28,7 @@ def read_csv(stream: IO[bytes], steps: Preprocessing) -> Samples:
     labelled: list[Row] = []
     with tempfile.TemporaryFile() as numbers:
         for row in chain([first], rows):
-            numbers.write(np.array([table.number(row, column) for column in features]).tobytes())
+            numbers.write(np.array(table.numbers(row, features)).tobytes())
             if label is not None:
                 labelled.append(Row(row.line, [row.cells[label]]))
         numbers.flush()

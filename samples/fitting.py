@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from .dataset import Column
 
 Accepted = tuple[int | None, ...]
-CHANNEL_COUNTS = (1, 3, 4)
 
 
 class Fitted:
@@ -48,7 +47,7 @@ class Fitted:
 
 
 def _takes_channels_last(accepted: Accepted) -> bool:
-    return accepted[0] not in CHANNEL_COUNTS and accepted[-1] in CHANNEL_COUNTS
+    return accepted[0] not in (1, 3) and accepted[-1] in (1, 3, 4)
 
 
 def _as_images(stored: "Column", wanted: TensorFacts, steps: Preprocessing) -> Resized:

@@ -10,7 +10,7 @@ from numpy.lib.format import MAGIC_PREFIX as NPY_MAGIC
 
 from ..schemas import InputError
 from ..schemas.models import Preprocessing
-from .archives import open_archive, open_member
+from .archives import lying_at, open_archive, open_member
 from .arrays import StoredArray, split_arrays
 from .csv_data import read_csv
 from .dataset import Dataset, Samples
@@ -59,16 +59,19 @@ def _open(path: Path, steps: Preprocessing) -> Parts:
         if start.startswith(ZIP_MAGIC):
             return _open_zip(path, steps)
         if start == NPY_MAGIC:
-            return split_arrays({"x": StoredArray("x", partial(path.open, "rb"), path.stat().st_size)}, None)
+            array = StoredArray("x", partial(path.open, "rb"), path.stat().st_size, (path, 0))
+            return split_arrays({"x": array}, None)
         return read_csv(stream, steps), None
 
 
 def _open_zip(path: Path, steps: Preprocessing) -> Parts:
     archive = open_archive(path)
-    sizes = {member.filename: member.file_size for member in archive.infolist() if not is_hidden(member.filename)}
+    members = {member.filename: member for member in archive.infolist() if not is_hidden(member.filename)}
     arrays = {
-        name.removesuffix(".npy"): StoredArray(name, partial(open_member, archive, name), size)
-        for name, size in sizes.items()
+        name.removesuffix(".npy"): StoredArray(
+            name, partial(open_member, archive, name), m.file_size, lying_at(path, m)
+        )
+        for name, m in members.items()
         if name.endswith(".npy")
     }
 
@@ -76,4 +79,4 @@ def _open_zip(path: Path, steps: Preprocessing) -> Parts:
         with open_member(archive, name) as member:
             return member.read(MAX_IMAGE_BYTES)
 
-    return split_arrays(arrays, steps.classes) if arrays else split_images(sizes, read, steps.classes)
+    return split_arrays(arrays, steps.classes) if arrays else split_images(members, read, steps.classes)

@@ -5,9 +5,12 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO
+from math import isfinite
+from statistics import median_high
+from typing import IO, Any
 
 from ..schemas import InputError
 
@@ -30,7 +33,7 @@ class Table:
     def __init__(self, stream: IO[bytes], place: str) -> None:
         self._text, self._place = io.TextIOWrapper(stream, encoding="utf-8-sig", newline=""), place
         self._delimiter = max(DELIMITERS, key=self._evidence_for)
-        survey = list(islice(self._filled_rows(self._delimiter), SURVEYED_ROWS))
+        survey = list(islice(self._filled_rows(), SURVEYED_ROWS))
         if not survey:
             raise InputError(place, "it is empty. Give a table with at least one row.")
         first = _first_of_table(survey)
@@ -40,12 +43,11 @@ class Table:
         self.headings = cells if is_heading else None
         self.width = len(cells)
         self._start = first.line + is_heading
-        # Where commas part the cells, only a quoted number can hold one. Elsewhere a decimal comma is usual.
         self._decimal_mark = self._surveyed_mark(survey)
 
     def __iter__(self) -> Iterator[Row]:
         """The rows below the headings, each as wide as the table."""
-        for row in self._filled_rows(self._delimiter):
+        for row in self._filled_rows():
             cells = row.cells[self._columns]
             if row.line < self._start or cells == self.headings:
                 continue
@@ -66,6 +68,15 @@ class Table:
             )
         return float(cell.replace(",", "."))
 
+    def numbers(self, row: Row, columns: list[int]) -> list[float]:
+        """As `number` gives them, but many times faster where the decimal mark is a point."""
+        if self._decimal_mark == ".":
+            with suppress(ValueError):
+                values = [float(row.cells[column]) for column in columns]
+                if isfinite(sum(values)):
+                    return values
+        return [self.number(row, column) for column in columns]
+
     def error(self, row: Row, message: str) -> InputError:
         return InputError(f"{self._place}, line {row.line}", message)
 
@@ -73,6 +84,7 @@ class Table:
         return f"column '{self.headings[column]}'" if self.headings else f"column {column + 1}"
 
     def _surveyed_mark(self, survey: list[Row]) -> str | None:
+        """The decimal mark that the first rows show. If they show none, only semicolons leave a point in doubt."""
         numbers = [cell for row in survey for cell in row.cells if NUMBER.fullmatch(cell)]
         marks = {mark for cell in numbers if not MAYBE_GROUPED.fullmatch(cell) for mark in ".," if mark in cell}
         if not marks:
@@ -81,35 +93,41 @@ class Table:
 
     def _evidence_for(self, delimiter: str) -> int:
         """How many rows split into the same number of cells. Commas lose a tie, since they may be decimal marks."""
-        widths = Counter(len(cells) for _, cells in islice(self._rows(delimiter), SURVEYED_ROWS) if len(cells) > 1)
+        widths: Counter[int] = Counter()
+        with suppress(csv.Error):
+            for cells in islice(self._reader(delimiter, strict=False), SURVEYED_ROWS):
+                widths[len(cells)] += len(cells) > 1
         return max(widths.values(), default=0)
 
-    def _filled_rows(self, delimiter: str) -> Iterator[Row]:
-        for line, raw in self._rows(delimiter):
-            cells = [cell.strip() for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield Row(line, cells)
-
-    def _rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        self._text.seek(0)
-        lines = iter(lambda: self._text.readline(MAX_LINE_CHARACTERS), "")
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    def _filled_rows(self) -> Iterator[Row]:
+        reader, line = self._reader(self._delimiter, strict=True), 1
         try:
-            for cells in reader:
-                yield reader.line_num, cells
+            for raw in reader:
+                cells = list(map(str.strip, raw))
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise self.error(Row(line, []), f"this is not valid CSV ({error}). Check its quotation marks.") from error
+
+    def _reader(self, delimiter: str, strict: bool) -> Any:
+        self._text.seek(0)
+        return csv.reader(self._lines(), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            while line := self._text.readline(MAX_LINE_CHARACTERS):
+                yield line
         except UnicodeDecodeError as error:
-            raise InputError(self._place, "it is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-        except csv.Error:
-            return
+            raise InputError(self._place, "it is not UTF-8 text. If it is a table, save it as 'CSV UTF-8'.") from error
 
 
 def _first_of_table(survey: list[Row]) -> Row:
-    """The first row past any titles, which fill fewer cells than the table's rows do and hold no number alone."""
-    filled = [sum(map(bool, row.cells)) for row in survey]
-    usual = sorted(filled)[len(filled) // 2]
-    return next(row for row, count in zip(survey, filled, strict=True) if count >= usual or count > 2)
+    """The first row past any titles, which are narrower than the table."""
+    usual_width = median_high(len(row.cells) for row in survey)
+    return next(row for row in survey if len(row.cells) >= usual_width)
 
 
 def _margin(rows: Iterator[Row]) -> int:

@@ -1,8 +1,8 @@
 """Where a latency comes from: the user's timings, or a model fitted to measurements."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .base import Amount, Document, Id, Positive
 from .precision import Precision
@@ -42,6 +42,12 @@ class Timing(Document):
     """The precision at which it ran."""
     macs: Macs | None = None
     parameters: Amount | None = None
+
+    @model_validator(mode="after")
+    def _occupancy_within_latency(self) -> Self:
+        if (self.occupancy_ms or 0) > self.latency_ms:
+            raise ValueError("a run cannot hold its processor for longer than it takes. Lower `occupancy_ms`")
+        return self
 
 
 class Estimate(Document):

@@ -1,0 +1,116 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from fatbit.hw_profiles import builtin_hardware, compose, device_names
+from fatbit.hw_profiles.catalogue import cited_device
+from fatbit.schemas import InputError
+from fatbit.schemas.consistency import check_hardware
+from fatbit.schemas.hardware import Hardware
+
+
+def composed(*devices, **own_parts):
+    hardware = compose(Hardware.model_validate({"devices": devices, **own_parts}))
+    check_hardware(hardware)
+    return hardware
+
+
+def citations(value):
+    """The source of each figure, failing at any number that has none."""
+    if isinstance(value, dict) and "is" in value:
+        yield value["from"]
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from citations(inner)
+    else:
+        assert not re.fullmatch(r"[\d.e]+", value), f"{value} has no source"
+
+
+@pytest.mark.parametrize("name", device_names())
+def test_every_figure_has_a_source_or_is_unknown(name):
+    device = cited_device(name)
+    assert set(citations(device)) == set(device["sources"])
+    assert all(source.startswith("https://") for source in device["sources"].values())
+    # Left out, these would count as 0.
+    assert {"idle_power_w", "mass_g", "volume_cm3", "cost"} <= set(device)
+    assert all("power_w" in engine for engine in device.get("engines", {"": device}).values())
+
+
+def test_every_built_in_system_is_valid_and_survives_storage():
+    systems = builtin_hardware()
+    assert len(systems) > 15
+    assert [p.id for p in systems["gesture"].processors] == ["cpu", "gpu_a", "gpu_b", "fpga", "dsp"]
+    for hardware in systems.values():
+        check_hardware(hardware)
+        assert (
+            Hardware.model_validate_json(hardware.model_dump_json(exclude_defaults=True)).digest() == hardware.digest()
+        )
+
+
+def test_copies_are_numbered_share_a_kind_and_are_plugged_in():
+    hardware = composed(
+        {"device": "coral-usb", "id": "coral", "count": 2, "attached_to": "orin"},
+        {"device": "jetson-orin-nx", "id": "orin", "attached_to": "switch"},
+        routers=[{"id": "switch"}],
+    )
+    assert {p.id: p.kind for p in hardware.processors} == {
+        "coral1": "coral",
+        "coral2": "coral",
+        "orin.cpu": "orin.cpu",
+        "orin.gpu": "orin.gpu",
+        "orin.dla1": "orin.dla",
+        "orin.dla2": "orin.dla",
+    }
+    ends = {link.id: link.ends for link in hardware.links}
+    assert (ends["coral2.link"], ends["orin.link"]) == (("orin.cpu", "coral2"), ("switch", "orin.cpu"))
+    assert {"orin.dla2", "coral1.link"} <= hardware.lost_with(["orin"])
+    assert hardware.devices == []
+
+
+def test_overrides_merge_and_leave_the_catalogue_alone():
+    overrides = {
+        "cost": "600",
+        "engines": {
+            "cpu": {"precisions": {"fp32": None}},
+            "gpu": {"power_w": 9, "precisions": {"int8": {"power_w": 7}}},
+        },
+        "modes": [{"id": "slow", "speed": {"dla": 0.5}}],
+    }
+    hardware = composed({"device": "jetson-orin-nx", "id": "o", "overrides": overrides})
+    cpu, gpu, *_ = hardware.processors
+    assert list(cpu.precisions) == ["fp16"]
+    assert {name: c.power_w for name, c in gpu.precisions.items() if c.fit} == {"int8": 7, "fp16": 9, "fp32": 9}
+    assert (hardware.boards[0].cost, hardware.boards[0].modes[0].speed) == (600, {"o.dla1": 0.5, "o.dla2": 0.5})
+    assert composed({"device": "jetson-orin-nx"}).boards[0].cost == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("device", "fault"),
+    [
+        ({"device": "coral-ubs"}, "device: the catalogue has no 'coral-ubs'. Did you mean 'coral-usb'?"),
+        ({"device": "../systems/gesture"}, "device: the catalogue has no"),
+        (
+            {"device": "gap9", "overrides": {"mass": 1}},
+            "overrides.mass: there is no such key here. Did you mean 'mass_g'?",
+        ),
+        ({"device": "gap9", "overrides": {"count": 2}}, "overrides.count: there is no such key here"),
+        ({"device": "rk3588", "overrides": {"engines": {"gpu": {"power_w": 1}}}}, "overrides.engines.gpu.precisions"),
+        ({"device": "rk3588", "overrides": {"modes": [{"id": "m", "draw": {"tpu": 1}}]}}, "overrides.modes"),
+        ({"device": "gap9", "attached_to": "host"}, "attached_to: the catalogue knows no link"),
+        ({"device": "oak-d", "attached_to": "hots"}, "attached_to: nothing is called 'hots'. Did you mean 'host'?"),
+        ({"device": "oak-d", "id": "host"}, "id: another part is called 'host'"),
+    ],
+)
+def test_a_fault_is_placed_at_the_device(device, fault):
+    with pytest.raises(InputError, match=re.escape(f"hardware.devices[0].{fault}")):
+        composed(device, routers=[{"id": "host"}])
+
+
+def test_planning_from_the_catalogue_loads_no_heavy_library():
+    script = (
+        "import sys, fatbit.hw_profiles as profiles; profiles.builtin_hardware();"
+        "assert not {'numpy', 'onnx', 'scipy', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

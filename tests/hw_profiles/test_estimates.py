@@ -1,0 +1,127 @@
+import pytest
+from pytest import approx
+
+from fatbit.graph import describe
+from fatbit.hw_profiles import builtin_hardware, estimate, with_latencies
+from fatbit.schemas import InputError
+from fatbit.schemas.problem import Problem
+from tests.graph.models import small_cnn
+
+FIT = {"ms_per": {"run": 1, "gmac": 2, "mparam": 1}, "safe_factor": 2, "coarser": {"ms_per": {"gmac": 7}}}
+NPU = {"kind": "npu", "precisions": {"int8": {"fit": FIT}}}
+PROCESSORS = [
+    {"id": "cpu", "precisions": {"int8": {"gops": 100}, "fp32": {"gops": 50}}},
+    {"id": "npu1", **NPU},
+    {"id": "npu2", **NPU},
+]
+
+
+def network(name="a", **variant):
+    return {"id": name, "variants": [{"id": "v", "precision": "int8", "macs": 1e9, "parameters": 2e6} | variant]}
+
+
+def problem(*networks, processors=PROCESSORS, timings=()):
+    parts = {"hardware": {"processors": processors}, "application": {"networks": networks}, "timings": timings}
+    return Problem.model_validate(parts)
+
+
+def timed(*networks, **more):
+    return [v for n in with_latencies(problem(*networks, **more)).application.networks for v in n.variants]
+
+
+def test_a_sustained_rate_is_taken_as_given_and_a_fit_at_its_safe_quantile():
+    (variant,) = timed(network())
+    assert variant.latency_ms == {"cpu": 20, "npu1": 10, "npu2": 10}
+    assert variant.expected_ms == {"npu1": 5, "npu2": 5}
+    assert variant.basis == {"cpu": "datasheet", "npu1": "fitted", "npu2": "fitted"}
+
+
+def test_the_users_figures_win_by_id_then_kind_and_are_never_inflated():
+    (variant,) = timed(network(latency_ms={"npu": 3, "npu2": 0, "absent": 1}, occupancy_ms={"npu": 1}))
+    assert variant.latency_ms == {"cpu": 20, "npu1": 3, "npu2": 0}
+    assert variant.occupancy_ms == {"npu1": 1, "npu2": 0}
+    assert (variant.basis["npu1"], variant.expected_ms) == ("measured", {})
+
+
+def test_weights_are_counted_from_their_size_or_done_without():
+    assert timed(network(parameters=None, weight_kib=2e6 / 1024))[0].expected_ms["npu1"] == approx(5)
+    assert timed(network(parameters=None))[0].latency_ms["npu1"] == 7
+
+
+def test_nothing_runs_where_its_precision_or_an_operator_is_lacking():
+    assert timed(network(precision="fp32", latency_ms={"npu": 1}))[0].latency_ms == {"cpu": 40}
+    lacking = [PROCESSORS[0], PROCESSORS[1] | {"unsupported_operators": ["LSTM"]}]
+    assert timed(network(operators=["LSTM"]), processors=lacking)[0].latency_ms == {"cpu": 20}
+
+
+def test_fewer_bits_are_faster_only_on_a_bit_serial_engine():
+    serial = [PROCESSORS[0], PROCESSORS[0] | {"id": "serial", "bit_serial": True}]
+    assert timed(network(precision="int2"), processors=serial)[0].latency_ms == {"cpu": 20, "serial": 5}
+
+
+def test_a_peak_rate_is_derated_at_least_as_far_as_engines_typically_fall_short():
+    (variant,) = timed(network(), processors=[{"id": "p", "precisions": {"int8": {"peak_gops": 1000}}}])
+    assert variant.latency_ms["p"] > 7 * 2 > variant.expected_ms["p"] > 2 * 2
+    assert variant.basis == {"p": "datasheet"}
+
+
+def test_a_timing_replaces_the_estimate_and_recalibrates_that_kind_of_engine():
+    rows = [{"network": "a", "processor": "npu1", "latency_ms": 15}]
+    measured, other = timed(network(), network("b", macs=2e9), timings=rows)
+    assert (measured.latency_ms["npu1"], measured.basis["npu1"]) == (15, "measured")
+    assert other.expected_ms == approx({"npu1": 3 * 7, "npu2": 3 * 7})
+    assert other.latency_ms == approx({"cpu": 40, "npu1": 42, "npu2": 42})
+
+
+def test_a_model_outside_the_application_only_calibrates():
+    rows = [{"network": "resnet", "processor": "cpu", "latency_ms": 30, "macs": 1e9}]
+    (variant,) = timed(network(), timings=rows)
+    assert (variant.latency_ms["cpu"], variant.basis["cpu"]) == (approx(30), "fitted")
+
+
+def test_of_repeated_timings_the_slowest_is_planned_with():
+    (variant,) = timed(network(), timings=[{"network": "a", "processor": "npu", "latency_ms": ms} for ms in (4, 9, 5)])
+    assert (variant.latency_ms["npu2"], variant.expected_ms["npu2"]) == (9, 5)
+
+
+def test_resolving_twice_changes_nothing():
+    rows = [{"network": "a", "processor": "npu1", "latency_ms": 15, "occupancy_ms": 2}]
+    once = with_latencies(problem(network(), network("b"), timings=rows))
+    assert with_latencies(once).digest() == once.digest()
+
+
+TWO = {"id": "a", "variants": [{"id": p, "precision": p, "macs": 1e9} for p in ("int8", "fp32")]}
+
+
+def test_a_timing_holds_only_for_the_precision_that_it_names():
+    narrow, wide = timed(TWO, timings=[{"network": "a", "processor": "cpu", "latency_ms": 10, "precision": "INT8"}])
+    assert (narrow.basis["cpu"], wide.basis["cpu"], wide.latency_ms["cpu"]) == ("measured", "fitted", approx(20))
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ({}, "several variants that 'cpu' could have run"),
+        ({"network": "A "}, "no network is called 'A '"),
+        ({"processor": "npv"}, "Did you mean 'npu'"),
+        ({"variant": "int9"}, "Did you mean 'int8'"),
+        ({"processor": "npu", "precision": "fp16"}, "'npu1' cannot run fp16"),
+    ],
+)
+def test_a_timing_that_cannot_be_matched_is_refused(row, fault):
+    with pytest.raises(InputError, match=fault):
+        timed(TWO, timings=[{"network": "a", "processor": "cpu", "latency_ms": 10} | row])
+
+
+def test_a_resident_model_frees_a_hailo_before_it_answers():
+    (variant,) = timed(network(), processors=builtin_hardware()["hailo-8-resident"].processors)
+    assert variant.occupancy_ms["hailo-8-resident"] < variant.latency_ms["hailo-8-resident"] / 4
+
+
+def test_an_estimate_says_when_the_model_is_unlike_those_measured():
+    tiny = describe(small_cnn())
+    resnet50 = tiny.but(macs=4.1e9, parameters=25.6e6)
+    assert estimate(tiny, builtin_hardware()["oak-d"])[0].extrapolated
+    (found,) = estimate(resnet50, builtin_hardware()["oak-d"])
+    assert (found.precision, found.basis, found.extrapolated) == ("fp16", "fitted", False)
+    assert found.latency_ms == approx(56.5, rel=0.25)  # As Luxonis publishes it.

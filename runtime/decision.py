@@ -74,8 +74,8 @@ class Decider:
         hardware = self._problem.hardware
         severed = [link.id for link in hardware.links if frozenset(link.ends) in cut] if cut else []
         lost = hardware.lost_with([*condition.down, *severed]) - self._boards
-        figures = [(name, *item) for name in FIGURES for item in getattr(condition, name).items()]
-        binding = frozenset(figure for figure in figures if figure[0] == "limits" or figure[2] < 1)
+        figures = [(name, key, left) for name in FIGURES for key, left in getattr(condition, name).items()]
+        binding = frozenset((name, key, left) for name, key, left in figures if name == "limits" or left < 1)
         return Situation(frozenset(lost), binding, cut)
 
     def decide(self, situation: Situation) -> Decision:

@@ -1,6 +1,7 @@
 """Whether a stored mapping still holds with less speed, bandwidth, memory or power than it was made for."""
 
 from collections import defaultdict
+from functools import partial
 
 from ..rules import Layout, Violation, fits
 from ..rules.layout import Delivery, DeliveryKey
@@ -14,31 +15,42 @@ def still_fits(problem: Problem, stored: Fallback, condition: Condition) -> bool
     left = under(problem.but(pinned={}, survive=0), condition.but(down=[]))
     left = conceding(left, stored.given_up, stored.reduced, stored.rates_hz)
     try:
-        return fits(left, stored) or fits(left, _Delayed(Layout(left, stored)).mapping(stored))
+        return fits(left, stored) or fits(left, delayed(left, stored))
     except Violation:
         return False
 
 
-class _Delayed:
+def delayed(problem: Problem, stored: Fallback) -> Fallback:
     """The same runs and transfers in the same order, each put off until its inputs and its hardware are there."""
+    layout = Layout(problem, stored)
+    _Sweep(layout).delay_all()
+    runs = [
+        run.but(
+            start_ms=layout.starts_us[run.network, run.frame] / US_PER_MS,
+            end_ms=layout.ready_us(run.network, run.frame) / US_PER_MS,
+        )
+        for run in stored.schedule.runs
+    ]
+    transfers = [delivery.stated for delivery in layout.deliveries.values()]
+    return stored.but(parts=sorted(layout.in_use), schedule=stored.schedule.but(runs=runs, transfers=transfers))
+
+
+class _Sweep:
+    """One pass through a period, which moves the starts in a layout."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._free_us: dict[object, int] = defaultdict(int)  # by processor, and by channel of a link
         self._resident: dict[str, tuple[str, str]] = {}
         self._reads = {(name, f.number): f.reads for name, task in layout.workload.tasks.items() for f in task.frames}
-        position = {name: index for index, name in enumerate(layout.hosts)}
-        position |= {name: len(position) + index for index, name in enumerate(layout.workload.tasks)}
-        steps = [((start_us, position[key[0]], 0), self._run, key) for key, start_us in layout.starts_us.items()]
-        steps += [((d.start_us, position[key[0]], 1), self._send, key) for key, d in layout.deliveries.items()]
-        for _, delay, key in sorted(steps, key=lambda step: step[0]):
-            delay(key)
 
-    def mapping(self, stored: Fallback) -> Fallback:
-        starts_us = self._layout.starts_us
-        runs = [run.but(start_ms=starts_us[run.network, run.frame] / US_PER_MS) for run in stored.schedule.runs]
-        transfers = [delivery.stated for delivery in self._layout.deliveries.values()]
-        return stored.but(schedule=stored.schedule.but(runs=runs, transfers=transfers))
+    def delay_all(self) -> None:
+        layout = self._layout
+        position = {name: index for index, name in enumerate((*layout.workload.feeds, *layout.workload.tasks))}
+        steps = [((at_us, position[key[0]], 0), partial(self._run, key)) for key, at_us in layout.starts_us.items()]
+        steps += [((d.start_us, position[key[0]], 1), partial(self._send, key)) for key, d in layout.deliveries.items()]
+        for _, delay in sorted(steps, key=lambda step: step[0]):
+            delay()
 
     def _run(self, key: tuple[str, int]) -> None:
         layout, placed = self._layout, self._layout.placed[key[0]]

@@ -63,7 +63,7 @@ class Ledger:
         self._plans, self._local = decider.plans, set(local)
         first = decider.plans[0]
         read = {first.origin(source) for sources in first.sources.values() for source, i in sources if not i.previous}
-        self._results = {task for task in first.workload.tasks if first.origin(task) not in read}
+        self._results = {first.origin(task) for task in first.workload.tasks} - read
         self._states: dict[str, tuple[frozenset[str], Decision]] = {}  # by node
         self._spans: list[tuple[float, Decision]] = []  # from when each decision held; the first is from `_settled_s`
         self._done: set[tuple[str, float]] = set()
@@ -114,7 +114,7 @@ class Ledger:
         self._runs[timing[0]] += 1
         if run_ms is not None:
             self._runs_ms[node, *timing].append(run_ms)
-        if task in self._results:
+        if timing[0] in self._results:
             self._done.add((task, release_s))
             self._latencies_ms.append((at_s - release_s) * MS_PER_S)
         if self._spans and at_s > self._spans[0][0] + 2 * SETTLED_AFTER_S:
@@ -161,18 +161,21 @@ class Ledger:
         due, given_up = set(), 0
         ends_s = [min(start_s, until_s) for start_s, _ in self._spans[1:]] + [until_s]
         for (start_s, decision), end_s in zip(self._spans, ends_s, strict=False):
-            plan, healthy = self._plans[decision.plan], self._plans[0]
-            for task in self._results:
-                runs = task in plan.hosts and task not in decision.stopped
-                releases_s = plan.releases_s(task, start_s, end_s) if runs else []
-                if runs and self._is_local(plan, task):
-                    due.update((task, release_s) for release_s in releases_s)
-                if self._is_local(healthy, task):
-                    given_up += max(0, len(healthy.releases_s(task, start_s, end_s)) - len(releases_s))
+            asked = self._frames(self._plans[0], frozenset(), start_s, end_s)
+            kept = self._frames(self._plans[decision.plan], decision.stopped, start_s, end_s)
+            due.update(frame for frame, host in kept.items() if host in self._local)
+            kept_by_task = Counter(task for task, _ in kept)
+            given_up += (
+                Counter(task for (task, _), host in asked.items() if host in self._local) - kept_by_task
+            ).total()
         return due, given_up
 
-    def _is_local(self, plan: Plan, task: str) -> bool:
-        return plan.hosts[task] in self._local
+    def _frames(
+        self, plan: Plan, stopped: frozenset[str], since_s: float, until_s: float
+    ) -> dict[tuple[str, float], str]:
+        """The results that a plan releases between two times, each with its processor."""
+        tasks = [task for task in plan.workload.tasks if plan.origin(task) in self._results and task not in stopped]
+        return {(task, at_s): plan.hosts[task] for task in tasks for at_s in plan.releases_s(task, since_s, until_s)}
 
     def _count(self, until_s: float) -> Counter[str]:
         due, given_up = self._due(until_s)

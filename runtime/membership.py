@@ -61,6 +61,10 @@ class Membership:
         trusts = frozenset(peer for peer, from_s in self._trusted_from_s.items() if from_s <= now_s)
         condition = worst_of([self._reported, *(condition for _, condition in self._superseded)])
         own = self.views[self._me]
+        if trusts and not own.trusts:
+            # A node that was alone comes back to all its peers at once, or its slower links would pass for cut.
+            self._trusted_from_s = dict.fromkeys(self._trusted_from_s, now_s)
+            trusts = frozenset(self._trusted_from_s)
         if changed := (trusts, condition) != (own.trusts, own.condition):
             self.views[self._me] = View(stamp=own.stamp + 1, trusts=trusts, condition=condition)
         return changed

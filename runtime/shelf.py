@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..schemas import InputError, Processor
+from ..schemas import Hardware, InputError, Processor
 from .bundle import Bundle, VariantKey
 from .engine import Engine
 from .plan import Plan
@@ -17,6 +17,9 @@ class Shelf:
         self._processor, self._threads, self._note, self.samples = processor, threads, note, bundle.samples
         self._files = {key: bundle.models[key] for plan in plans for key in self._placed(plan) & bundle.models.keys()}
         self._standing = {key for plan in plans for key in self._preloaded(plan) if key in self._files}
+        if not self._placed(plans[0]) and not _shares_memory(processor, bundle.problem.hardware):
+            # An idle spare has all its memory free for the first plan that will need it.
+            self._standing = next(filter(None, map(self._placed, plans)), set()) & self._files.keys()
         self.engines: dict[VariantKey, Engine] = {}
 
     def has_model(self, key: VariantKey) -> bool:
@@ -77,6 +80,11 @@ class Shelf:
         except Exception:  # Without samples it gets zeros, which a sound model may refuse.
             return None
         return [(array.dtype.kind, array.ndim) for array in outputs.values()]
+
+
+def _shares_memory(processor: Processor, hardware: Hardware) -> bool:
+    limited = [board.id for board in hardware.boards if board.memory_mib is not None or board.resources]
+    return processor.id in hardware.within(limited)
 
 
 def _named(key: VariantKey) -> str:

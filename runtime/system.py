@@ -143,7 +143,9 @@ class System:
         """Releases no more frames, lets those in flight finish, and ends the processes."""
         # Other machines that end at the same moment may still need this one to pass their last frames on.
         lingers = self.now_s >= self._until_s and self.options.only != self._decider.processors
-        until_s = self._until_s = min(self._until_s, max(0, self.now_s))
+        if self.pids or self._until_s == inf:  # with every process dead, the rest of a timed run is lost
+            self._until_s = min(self._until_s, max(0, self.now_s))
+        until_s = self._until_s
         for child in self._children.values():
             child.command("end", at_s=until_s)
         drain_s = self._decider.drain_s

@@ -1,0 +1,164 @@
+"""Real processes, joined by Zenoh on the loopback interface. They wait for states, and assert no times."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fatbit.runtime import Options, generate_keys, run, start, write_bundle
+from fatbit.schemas import InputError
+from tests.runtime.systems import SAMPLES, SOLVED, linear, solved, triangle
+
+PATIENT = {"hang_ms": 5000, "hold_s": 0.1, "wait_s": 120}  # a busy test machine must not pass for a hang
+HOOKS = """
+import functools, json, pathlib
+import numpy as np
+from fatbit.runtime import Hooks
+
+hooks = Hooks()
+
+@functools.cache
+def log(processor):
+    return pathlib.Path(__file__).with_name(processor + ".log").open("w")
+
+@hooks.sensor("camera")
+def camera(frame):
+    if frame.number == 2:
+        raise OSError("no light")
+    return np.full(4, frame.number)
+
+@hooks.sink("label")
+def keep(frame, output):
+    print(json.dumps([frame.number, frame.live, output.tolist()]), file=log(frame.processor))
+"""
+ALONE = """
+hardware: {processors: [{id: p, precisions: {fp32: {}}}]}
+application:
+  networks: [{id: net, variants: [{id: v, precision: fp32, latency_ms: {p: 32}}]}]
+"""
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_system_fails_over_comes_back_and_heeds_reports():
+    with start(triangle(), **PATIENT) as system:
+        samples = []
+        system.tap("label", samples.append)
+
+        def runs_on(host, down):
+            until(lambda: (system.state.placements.get("label"), system.state.down[:1]) == (host, down))
+            since = system.now_s * 20
+            until(lambda: samples and samples[-1].number > since)
+
+        runs_on("fast", [])
+        system.kill("fast")
+        runs_on("spare", ["fast"])
+        system.revive("fast")
+        runs_on("fast", [])
+        system.kill("host_fast")  # frames now pass through the spare
+        runs_on("fast", ["host_fast"])
+        system.report(scenarios=["eclipse"])
+        until(lambda: system.state.given_up == ["label"])
+        system.wait(system.now_s + 0.2)
+        with pytest.raises(InputError, match="Did you mean 'host_fast'"):
+            system.report(bandwidth={"host_fats": 0.5})
+        report = system.stop()
+    assert not system.pids
+    for sample in samples:
+        np.testing.assert_array_equal(sample.outputs["y"], [6 * SAMPLES[sample.number % 3]])
+    assert report.switches[-1].basis == "table"
+    assert report.failover_ms > 0
+    assert report.frames_given_up > 0
+    assert {(timing.network, timing.processor) for timing in report.timings} >= {("detect", "fast"), ("label", "spare")}
+    assert "detect replays samples for x: its source is blank." in report.notes
+
+
+def test_a_hung_process_is_left_out_until_it_wakes():
+    with start(triangle(), **PATIENT | {"hang_ms": 1000}) as system:
+        os.kill(system.pids["fast"], signal.SIGSTOP)
+        until(lambda: system.state.placements.get("detect") == "spare")
+        os.kill(system.pids["fast"], signal.SIGCONT)
+        until(lambda: system.state.plan == 0)
+        assert system.state.down == []
+
+
+def test_two_machines_run_the_users_hooks(tmp_path):
+    (tmp_path / "hooks.py").write_text(HOOKS)
+    private, public = generate_keys()
+    names, content = ["host", "fast", "spare"], triangle(signing_key=private)
+    shared = PATIENT | {"hooks": tmp_path / "hooks.py", "endpoints": Options().completed(names, names).endpoints}
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(
+            lambda only: run(content, 1, only=only, public_key=public, **shared), [["host"], ["fast", "spare"]]
+        )
+    results = [json.loads(line) for line in (tmp_path / "fast.log").read_text().splitlines()]
+    assert len(results) == second.frames_done > 10
+    assert all(result == [result[0], True, [[6 * result[0]] * 4]] and result[0] != 2 for result in results)
+    assert (first.frames_done, first.frames_lost, second.notes) == (0, 0, [])
+    assert set(first.notes) <= {"camera raised OSError: no light"}
+
+
+def test_a_new_version_goes_into_service_between_two_frames():
+    content = write_bundle(*solved(ALONE, {"net": "p"}), {("net", "v"): linear(2)}, {"net": {"x": np.ones((1, 4))}})
+    with start(content, **PATIENT) as system:
+        samples = []
+        system.tap("net", samples.append)
+        until(lambda: samples)
+        for model, cause in ((b"junk", "cannot load"), (linear(5, width=3), "same tensors")):
+            with pytest.raises(InputError, match=cause):
+                system.deploy("net", "v", model)
+        for weight, model in ((7, linear(7)), (2, system.bundle.models["net", "v"])):
+            system.deploy("net", "v", model)
+            until(lambda weight=weight: samples[-1].outputs["y"][0, 0] == weight)
+        report = system.stop()
+    assert report.frames_lost == 0
+    assert np.diff([sample.number for sample in samples]).tolist() == [1] * (len(samples) - 1)
+    assert "The application has no rates, and repeats at 20 Hz." in report.notes
+
+
+def test_the_rest_of_a_run_is_lost_with_its_only_processor():
+    report = run(write_bundle(*solved(ALONE, {"net": "p"})), 100, kill=[("p", 0)], **PATIENT)
+    assert report.frames_done + report.frames_lost >= 1990
+    assert report.failover_ms is None
+
+
+def test_an_endpoint_in_use_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="endpoint is free"):
+        run(write_bundle(*solved(ALONE, {"net": "p"})), 1, endpoints={"p": f"tcp/127.0.0.1:{taken.getsockname()[1]}"})
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kill": [("fsat", 0.5)]}, "Did you mean 'fast'"),
+        ({"kill": [("fast", 2)]}, "outside the run"),
+        ({"only": ["host"]}, "there is none for host, fast, spare"),
+        ({"only": ["hots"]}, "Did you mean 'host'"),
+        ({"endpoints": {"host": "tcp/127.0.0.1:1", "fast": "tcp/127.0.0.1:1"}}, "the same one"),
+        ({"hang": 100}, "Did you mean 'hang_ms'"),
+        ({"public_key": generate_keys()[1]}, "not signed"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_starts(monkeypatch, options, message):
+    content = write_bundle(*SOLVED)
+    monkeypatch.delattr(subprocess, "Popen")
+    with pytest.raises(InputError, match=message):
+        run(content, 1, **options)
+
+
+def test_a_device_needs_nothing_heavy():
+    program = "import sys, fatbit.runtime.node; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert {"torch", "ortools", "onnx", "sqlalchemy", "scipy", "networkx"}.isdisjoint(loaded)

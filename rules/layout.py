@@ -108,6 +108,15 @@ class Layout:
         for placed in self.placed.values():
             self.on.setdefault(placed.processor.id, []).append(placed)
 
+    @cached_property
+    def copies(self) -> dict[str, list[Placed]]:
+        """By network as the user wrote it, the tasks of all its streams, lanes and pieces."""
+        found: dict[str, list[Placed]] = {}
+        for placed in self.placed.values():
+            network = placed.task.network
+            found.setdefault(network.piece.of if network.piece else network.id, []).append(placed)
+        return found
+
     def ready_us(self, source: str, frame: int) -> int:
         """When a frame of a sensor's stream or of a task exists on its own host."""
         if feed := self.workload.feeds.get(source):

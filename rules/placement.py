@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..schemas import Board, Processor
+from ..schemas import Board, Processor, Variant
 from .layout import Layout, Violation
 
 ROUNDING = 1e-9  # sums of floats may pass an exact fit by this share
@@ -54,15 +54,24 @@ def check_capacities(layout: Layout) -> None:
 
 
 def holdings(layout: Layout) -> Iterator[Holding]:
-    """Every stated capacity of the processors that host a network, and of the boards in use."""
-    residents = {host: {p.resident: p.variant for p in placed}.values() for host, placed in layout.on.items()}
-    holders: list[tuple[Processor | Board, set[str]]] = [(on[0].processor, {host}) for host, on in layout.on.items()]
-    holders += [(board, layout.aboard[board.id]) for board in layout.boards]
-    for holder, hosts in holders:
-        variants = [variant for host in sorted(hosts) for variant in residents.get(host, ())]
-        if holder.memory_mib is not None:
-            yield Holding(holder.id, "memory_mib", sum(v.memory_mib for v in variants), holder.memory_mib)
-        if isinstance(holder, Processor) and holder.weight_memory_kib is not None:
-            yield Holding(holder.id, "weight_memory_kib", sum(v.weight_kib for v in variants), holder.weight_memory_kib)
-        for resource, available in holder.resources.items():
-            yield Holding(holder.id, resource, sum(v.resources.get(resource, 0) for v in variants), available)
+    """Every stated capacity of a processor or a board."""
+    for holder in (*layout.problem.hardware.processors, *layout.problem.hardware.boards):
+        for capacity, available in capacities(holder).items():
+            yield Holding(holder.id, capacity, held(layout, holder.id, capacity), available)
+
+
+def capacities(holder: Processor | Board) -> dict[str, float]:
+    stated = {field: getattr(holder, field, None) for field in ("memory_mib", "weight_memory_kib")}
+    return {field: available for field, available in stated.items() if available is not None} | holder.resources
+
+
+def held(layout: Layout, holder: str, capacity: str) -> float:
+    hosts = layout.aboard.get(holder, [holder])
+    residents = {(host, p.resident): p.variant for host in sorted(hosts) for p in layout.on.get(host, ())}
+    return sum(demand(variant, capacity) for variant in residents.values())
+
+
+def demand(variant: Variant, capacity: str) -> float:
+    if capacity == "memory_mib":
+        return variant.memory_mib
+    return variant.weight_kib if capacity == "weight_memory_kib" else variant.resources.get(capacity, 0)

@@ -53,26 +53,25 @@ def peak_power_w(layout: Layout, parts: set[str]) -> float:
     return idle_power_w(layout, parts) + sum(max(map(drawn_w, on)) for host, on in layout.on.items() if host in parts)
 
 
+def board_peak_w(layout: Layout, board: str) -> float:
+    return peak_power_w(layout, layout.in_use & {board, *layout.aboard[board]})
+
+
 def against_limits(layout: Layout, found: dict[Total, float]) -> dict[Total, float]:
-    """What counts against each limit: its total, without the parts that are owned."""
+    """What counts against a limit on each total: all but the parts that are owned."""
     bought = [layout.parts[name] for name in layout.carried.difference(layout.problem.owned)]
-    return {
-        total: sum(part.figure(total) for part in bought) if total in CARRIED_TOTALS else found[total]
-        for total in layout.problem.limits
-    }
+    return found | {total: sum(part.figure(total) for part in bought) for total in CARRIED_TOTALS}
 
 
 def check_limits(layout: Layout, found: dict[Total, float]) -> None:
     """No total is over its limit."""
     for total, amount in against_limits(layout, found).items():
-        if exceeds(amount, limit := layout.problem.limits[total]):
+        if exceeds(amount, limit := layout.problem.limits.get(total, amount)):
             raise Violation(f"{total} is {amount:g}, and its limit is {limit:g}")
 
 
 def check_board_power(layout: Layout) -> None:
     """A board and its parts stay within its `max_power_w` at their peak."""
     for board in layout.boards:
-        if board.max_power_w is not None:
-            peak_w = peak_power_w(layout, layout.aboard[board.id] & layout.in_use | {board.id})
-            if exceeds(peak_w, board.max_power_w):
-                raise Violation(f"{board.id} draws {peak_w:g} W at its peak, and may draw {board.max_power_w:g}")
+        if board.max_power_w is not None and exceeds(peak_w := board_peak_w(layout, board.id), board.max_power_w):
+            raise Violation(f"{board.id} draws {peak_w:g} W at its peak, and may draw {board.max_power_w:g}")

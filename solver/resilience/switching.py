@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from ...rules.layout import BITS_PER_BYTE
+from ...rules.placement import capacities, demand
 from ...schemas import Board, Condition, Fallback, Mapping, Problem, Processor, Variant, Workload
 from ...schemas.answer import Switch
 from ...schemas.conditions import conceding
 
 BYTES_PER_KIB = 1024
-BITS_PER_BYTE = 8
 BITS_PER_MS_PER_MBPS = 1000
 
 
@@ -89,10 +90,9 @@ class Preloads:
 
     def _has_room(self, resident: Resident, variant: Variant) -> bool:
         return resident.processor in self._mapping.parts and all(
-            self._used[holder.id][capacity] + amount <= available
+            self._used[holder.id][capacity] + demand(variant, capacity) <= available
             for holder in self._holders[resident.processor]
-            for capacity, amount in _demands(variant).items()
-            if (available := _capacities(holder).get(capacity)) is not None
+            for capacity, available in capacities(holder).items()
         )
 
     def _preload(self, resident: Resident, variant: Variant) -> None:
@@ -101,13 +101,4 @@ class Preloads:
 
     def _occupy(self, resident: Resident, variant: Variant) -> None:
         for holder in self._holders[resident.processor]:
-            self._used[holder.id].update(_demands(variant))
-
-
-def _demands(variant: Variant) -> dict[str, float]:
-    return variant.resources | {"memory_mib": variant.memory_mib, "weight_memory_kib": variant.weight_kib}
-
-
-def _capacities(holder: Processor | Board) -> dict[str, float | None]:
-    weight_kib = holder.weight_memory_kib if isinstance(holder, Processor) else None
-    return {**holder.resources, "memory_mib": holder.memory_mib, "weight_memory_kib": weight_kib}
+            self._used[holder.id].update({capacity: demand(variant, capacity) for capacity in capacities(holder)})

@@ -1,0 +1,77 @@
+"""The mapping in hand against another: with one network somewhere else, or without the pins."""
+
+from threading import Event
+
+from ...schemas import InputError, Mapping, Problem, Workload
+from ...schemas.errors import suggest
+from ...schemas.problem import Pin
+from ...schemas.reports import Comparison
+from ..trials import Trials
+from . import phrases
+from .conflicts import Diagnosis
+from .requirements import pointer
+
+
+def why_not(
+    problem: Problem, mapping: Mapping, network: str, processor: str, *, stop: Event | None = None
+) -> Comparison:
+    """The best mapping with that network, or that copy of one, on that processor; or what forbids it."""
+    tasks = Workload(problem.application).tasks
+    networks = {task.network.id: task.network for task in tasks.values()} | {n: t.network for n, t in tasks.items()}
+    processors = [each.id for each in problem.hardware.processors]
+    for kind, name, known in (("network", network, networks), ("processor", processor, processors)):
+        if name not in known:
+            raise InputError(kind, f"no {kind} is called '{name}'. {suggest(name, known)}")
+    subject = f"{network} on {processor}"
+    if processor not in phrases.able_hosts(problem, networks[network].but(min_accuracy=0, processors=None)):
+        message = f"{subject} is impossible: it has no variant with both a latency and a precision there."
+        return Comparison(message=message, other=Mapping(status="infeasible"))
+
+    others = {name: pin for name, pin in problem.pinned.items() if name not in tasks or networks[name].id != network}
+    pinned, trials = (
+        problem.but(pinned=others | {network: Pin(processor=processor)}),
+        Trials(problem.time_limit_s, stop=stop),
+    )
+    other = trials.best(pinned, mapping, None if problem.pinned else mapping.bound, share=0.6)
+    if other.status != "infeasible":
+        return _compared(problem, mapping, other, subject)
+    found, own_pin = Diagnosis(pinned, trials).conflict(), pointer("pinned", network)
+    reasons = [reason for reason in found.reasons if reason.path != own_pin]
+    because = " ".join(reason.message for reason in reasons) or "No routes and modes let it run there with its inputs."
+    fixes = [fix for fix in found.fixes if fix.path != own_pin]
+    return Comparison(message=f"{subject} is infeasible. {because}", other=other, reasons=reasons, fixes=fixes)
+
+
+def savings(problem: Problem, mapping: Mapping, *, stop: Event | None = None) -> Comparison:
+    """The best mapping without the pins, against this one that has them."""
+    if not problem.pinned:
+        raise InputError("pinned", "nothing is pinned. Give your own placement there, to compare it with the best.")
+    free = Trials(problem.time_limit_s, stop=stop).best(problem.but(pinned={}), mapping, share=1)
+    return _compared(problem, mapping, free, "the best placement")
+
+
+def _compared(problem: Problem, mapping: Mapping, other: Mapping, subject: str) -> Comparison:
+    if other.objective is None or mapping.objective is None:
+        verdict = {"unknown": "was neither found nor ruled out in time", "infeasible": "is infeasible too"}
+        return Comparison(
+            message=phrases.sentence(f"{subject} {verdict.get(other.status, 'is feasible')}"), other=other
+        )
+    change = other.objective - mapping.objective
+    changes = {total: round(amount - mapping.totals[total], 9) for total, amount in other.totals.items()}
+    shifts = [
+        f"{phrases.TOTALS[total][0]} from {mapping.totals[total]:.4g} to "
+        + phrases.quantity(float(f"{other.totals[total]:.4g}"), phrases.TOTALS[total][1])
+        for total, weight in problem.weights.items()
+        if weight and changes[total]
+    ]
+    text = f"{subject} takes {phrases.listed(shifts)}" if shifts else f"{subject} is just as good"
+    if shifts and mapping.objective:
+        text += f", which is {abs(change) / mapping.objective:.1%} {'worse' if change > 0 else 'better'}"
+    text += "" if other.proved else ", as far as was found in time"
+    return Comparison(
+        message=phrases.sentence(text),
+        other=other,
+        objective_change=change,
+        totals_change=changes,
+        moved=other.moved_from(mapping),
+    )

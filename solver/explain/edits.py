@@ -1,0 +1,74 @@
+"""Copies of a problem with one thing changed."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ...schemas import Network, Problem, Sensor
+from ...schemas.rates import common_period_s, exact
+
+RATE_STEPS = 5  # one rate among others moves by this share of their common rate, which keeps the period short
+
+
+def owner(network: Network) -> str:
+    """The network that the user wrote, of which this one may be a piece."""
+    return network.piece.of if network.piece else network.id
+
+
+def with_field(problem: Problem, source: Sensor | Network, field: str, value: Any) -> Problem:
+    """A network's pieces change with it, where they have its value."""
+    application, before = problem.application, getattr(source, field)
+    if isinstance(source, Sensor):
+        sensors = [s.but(**{field: value}) if s.id == source.id else s for s in application.sensors]
+        return problem.but(application=application.but(sensors=sensors))
+    networks = [
+        n.but(**{field: value}) if owner(n) == source.id and getattr(n, field) == before else n
+        for n in application.networks
+    ]
+    return problem.but(application=application.but(networks=networks))
+
+
+def with_figure(problem: Problem, group: str, part: str, field: str, value: Any) -> Problem:
+    parts = [each.but(**{field: value}) if each.id == part else each for each in getattr(problem.hardware, group)]
+    return problem.but(hardware=problem.hardware.but(**{group: parts}))
+
+
+def with_entry(entries: dict, key: str, value: Any) -> dict:
+    """None removes the entry."""
+    return {name: each for name, each in (entries | {key: value}).items() if each is not None}
+
+
+def with_rates_scaled(problem: Problem, factor: float) -> Problem:
+    def scaled(sources: list) -> list:
+        return [each.but(rate_hz=float(exact(each.rate_hz * factor))) if each.rate_hz else each for each in sources]
+
+    application = problem.application
+    return problem.but(
+        application=application.but(sensors=scaled(application.sensors), networks=scaled(application.networks))
+    )
+
+
+def with_only(problem: Problem, networks: Collection[str]) -> Problem:
+    """These networks, with all that they read."""
+    inputs = {network.id: [given.source for given in network.inputs] for network in problem.application.networks}
+    kept, pending = set(), list(networks)
+    while pending:
+        if (name := pending.pop()) not in kept:
+            kept.add(name)
+            pending += inputs.get(name, ())
+    application = problem.application.but(
+        sensors=[sensor for sensor in problem.application.sensors if sensor.id in kept],
+        networks=[network for network in problem.application.networks if network.id in kept],
+    )
+    return problem.but(application=application)
+
+
+def rate_setters(problem: Problem) -> list[Sensor | Network]:
+    """The sensors and networks that state a rate."""
+    networks = (network for network in problem.application.networks if owner(network) == network.id)
+    return [source for source in (*problem.application.sensors, *networks) if source.rate_hz]
+
+
+def rate_step_hz(problem: Problem, name: str) -> float | None:
+    """The step by which one stated rate may change. None if it is the only one, and may take any value."""
+    others = {exact(source.rate_hz or 0) for source in rate_setters(problem) if source.id != name}
+    return float(1 / common_period_s(others) / RATE_STEPS) if others else None

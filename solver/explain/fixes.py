@@ -1,0 +1,87 @@
+"""The smallest change to one requirement that makes a problem feasible."""
+
+from typing import Any
+
+from ...rules import Layout
+from ...schemas import Mapping, Problem
+from ...schemas.explanations import Fix
+from ..trials import Trials
+from . import phrases
+from .bisection import nearest_good, rounded
+from .edits import rate_setters, with_rates_scaled
+from .requirements import Requirement, all_rates
+
+
+def smallest_fix(requirement: Requirement, problem: Problem, core: Problem, trials: Trials) -> Fix | None:
+    """`core` is an infeasible part of the problem. A fix is returned only once a mapping has been found with it."""
+    if not (found := _smallest_value(requirement, problem, core, trials)):
+        return None
+    [value], unit = found, requirement.unit
+    if value is None:
+        return Fix(path=requirement.path, value=None, message=f"Remove {requirement.subject}.")
+    change = f"from {phrases.quantity(requirement.value, unit)} to {phrases.quantity(value, unit)}"
+    return Fix(path=requirement.path, value=value, message=f"Change {requirement.subject} {change}.")
+
+
+def joint_rate_fix(problem: Problem, core: Problem, trials: Trials) -> Fix | None:
+    """Slow all the sensors together, where there are several and no network has a rate of its own."""
+    sensors = problem.application.sensors
+    if not 1 < len(sensors) == len(rate_setters(problem)):
+        return None
+    if not (found := _smallest_value(all_rates(problem), problem, core, trials)):
+        return None
+    slowed = with_rates_scaled(problem, *found).application.sensors
+    rates = phrases.listed(f"{sensor.id} to {sensor.rate_hz:.4g} Hz" for sensor in slowed)
+    value = [sensor.model_dump(exclude_defaults=True) for sensor in slowed]
+    return Fix(path="/application/sensors", value=value, message=f"Slow {rates}.")
+
+
+def _smallest_value(requirement: Requirement, problem: Problem, core: Problem, trials: Trials) -> tuple[Any] | None:
+    """In a tuple, since None is a value too."""
+    if not isinstance(requirement.value, int | float):
+        return _other_choice(requirement, problem, trials)
+    if (far := _tried(requirement, problem, requirement.waiver, trials)) is None:
+        return None
+
+    def nearest(within: Problem, bad: float, good: float) -> float:
+        return nearest_good(bad, good, lambda value: _tried(requirement, within, value, trials), requirement.snap)
+
+    # What the core needs is a floor that is cheap to find, and most often enough for the whole.
+    aimed = requirement.aim and _aimed(requirement, core, trials)
+    least = nearest(core, requirement.value, min(aimed, far) if aimed else far)
+    if least == far or _tried(requirement, problem, least, trials) is not None:
+        return (least,)
+    aimed = requirement.aim and _aimed(requirement, problem, trials)
+    return (nearest(problem, least, min(aimed, far) if aimed else far),)
+
+
+def _other_choice(requirement: Requirement, problem: Problem, trials: Trials) -> tuple[Any] | None:
+    """For a pin, a list of processors or a tie: what a mapping does when it is free of them."""
+    free = requirement.waived(problem)
+    if not (mapping := trials.any(free)).found:
+        return None
+    value = requirement.needed(Layout(free, mapping)) if requirement.needed else None
+    return (value,) if trials.any(requirement.changed(problem, value), mapping).found else None
+
+
+def _tried(requirement: Requirement, problem: Problem, value: Any, trials: Trials) -> float | None:
+    """None if no mapping is found with that value. Otherwise, what the mapping needs."""
+    changed = requirement.changed(problem, value)
+    if not (mapping := trials.any(changed)).found:
+        return None
+    if not requirement.needed:
+        return value
+    needed = _needed(requirement, changed, mapping)
+    return needed if value is None or abs(needed - requirement.value) < abs(value - requirement.value) else value
+
+
+def _aimed(requirement: Requirement, problem: Problem, trials: Trials) -> float | None:
+    free = requirement.waived(problem).but(objective={requirement.aim: 1.0})
+    mapping = trials.best(free, share=0.1)
+    return _needed(requirement, free, mapping) if mapping.found else None
+
+
+def _needed(requirement: Requirement, problem: Problem, mapping: Mapping) -> float:
+    assert requirement.needed
+    needed = requirement.needed(Layout(problem, mapping))
+    return rounded(needed, up=needed > requirement.value)

@@ -1,0 +1,219 @@
+"""Everything that a user asked for or stated, and could change."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import ceil, log10
+from typing import Any
+
+from ...rules import Layout, placement, totals
+from ...rules.layout import Placed
+from ...schemas import Board, Hardware, Link, Network, Problem, Processor, Sensor, Total
+from ...schemas.problem import Pin
+from ...schemas.workload import US_PER_MS
+from . import phrases
+from .bisection import in_steps
+from .edits import owner, rate_setters, rate_step_hz, with_entry, with_field, with_figure, with_rates_scaled
+
+AMPLE_MBPS = 4e7
+
+
+@dataclass(frozen=True, eq=False)
+class Requirement:
+    path: str  # a JSON Pointer into what the user wrote
+    subject: str  # such as "the deadline of fusion"
+    value: Any
+    unit: str
+    waiver: Any  # a value that asks for nothing
+    changed: Callable[[Problem, Any], Problem]
+    needed: Callable[[Layout], Any] | None = None  # the value that a mapping would just meet
+    snap: Callable[[float], float] | None = None  # the values to try, where no mapping shows which is needed
+    aim: Total | None = None  # minimising this total lowers what is needed
+    detail: Callable[[list[Network]], str] | None = None  # what these networks ask of it
+    bars: Callable[[Layout], str] | None = None  # what better choice it keeps from a mapping, if any
+    editable: bool = True
+
+    def waived(self, problem: Problem) -> Problem:
+        return self.changed(problem, self.waiver)
+
+    @property
+    def statement(self) -> str:
+        return f"{self.subject} is {phrases.quantity(self.value, self.unit)}"
+
+
+def pointer(*steps: str | int) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def of_hardware(problem: Problem, written: Hardware | None) -> Iterator[Requirement]:
+    """`written` is the hardware before its catalogue devices were spelt out. Their figures are not the user's."""
+    written = written or problem.hardware
+    for group in ("links", "processors", "boards"):
+        for index, part in enumerate(getattr(problem.hardware, group)):
+            own = index < len(getattr(written, group))
+            for requirement in _of_link(part) if isinstance(part, Link) else _of_holder(group, part):
+                path = pointer("hardware", group, index) + requirement["path"] if own else _device(written, part.id)
+                yield Requirement(**requirement | {"path": path, "editable": own})
+
+
+def of_application(problem: Problem, among: Problem) -> Iterator[Requirement]:
+    """Those of the problem that bear on the networks of `among`, but for rates."""
+    present = {owner(network) for network in among.application.networks}
+    for index, network in enumerate(problem.application.networks):
+        if network.id in present:
+            yield from _of_network(pointer("application", "networks", index), network)
+    for name, pin in problem.pinned.items():
+        yield _pin(name, pin)
+    for total, limit in problem.limits.items():
+        yield _limit(total, limit)
+    if problem.survive:
+        subject, changed = "the number of failures to survive", lambda p, count: p.but(survive=round(count))
+        yield Requirement("/survive", subject, problem.survive, "", 0, changed, snap=round)
+
+
+def all_rates(problem: Problem) -> Requirement:
+    """The rates together, as a multiple of those stated. One alone cannot be waived, as the period would be endless."""
+    work_ms = sum(
+        network.runs_per_frame * max((ms for v in network.variants for ms in v.latency_ms.values()), default=0)
+        for network in problem.application.networks
+    )
+    fastest_hz = max(source.rate_hz or 0 for source in rate_setters(problem))
+    slowest_hz = min(source.rate_hz or 0 for source in rate_setters(problem))
+    waiver = max(10 ** -ceil(log10(100 + work_ms * fastest_hz / 10)), min(1.0, 1e-4 / slowest_hz))
+    snap = in_steps(None)
+    return Requirement(
+        "/application/sensors",
+        "the rates",
+        1,
+        "",
+        waiver,
+        with_rates_scaled,
+        snap=lambda f: snap(f * fastest_hz) / fastest_hz,
+    )
+
+
+def of_rates(problem: Problem, among: Problem) -> Iterator[Requirement]:
+    """Each stated rate on its own. Its waiver is only the lowest value worth trying."""
+    present = {source.id for source in rate_setters(among)}
+    for group in ("sensors", "networks"):
+        for index, source in enumerate(getattr(problem.application, group)):
+            if source.id in present:
+                step_hz = rate_step_hz(problem, source.id)
+                lowest_hz = min(step_hz, source.rate_hz / 2) if step_hz else source.rate_hz * all_rates(problem).waiver
+                path, changed = pointer("application", group, index, "rate_hz"), _setter(source, "rate_hz")
+                subject = f"the rate of {source.id}"
+                yield Requirement(path, subject, source.rate_hz, "Hz", lowest_hz, changed, snap=in_steps(step_hz))
+
+
+def _setter(source: Sensor | Network, field: str) -> Callable[[Problem, Any], Problem]:
+    return lambda problem, value: with_field(problem, source, field, value)
+
+
+def _of_network(path: str, network: Network) -> Iterator[Requirement]:
+    def copies(layout: Layout) -> list[Placed]:
+        return layout.copies.get(network.id, [])
+
+    def response_ms(layout: Layout) -> float:
+        return max(layout.response_us(placed.task) for placed in copies(layout)) / US_PER_MS
+
+    def accuracy(layout: Layout) -> float:
+        return min(placed.variant.score for placed in copies(layout))
+
+    def hosts(layout: Layout) -> list[str]:
+        return list(dict.fromkeys([*(network.processors or ()), *(placed.processor.id for placed in copies(layout))]))
+
+    def faster(layout: Layout) -> str:
+        for placed in copies(layout):
+            host, now_ms = placed.processor.id, placed.variant.latency_ms[placed.processor.id]
+            for variant in placed.task.network.variants:
+                if variant.score < network.min_accuracy and variant.latency_ms.get(host, now_ms) < now_ms:
+                    return f"that rules out {variant.id} ({variant.score:.4g}), which is faster on {host}"
+        return ""
+
+    def of(field: str, subject: str, unit: str, waiver: Any, **rest: Any) -> Iterator[Requirement]:
+        if (value := getattr(network, field)) != waiver:
+            subject = f"the {subject} of {network.id}"
+            yield Requirement(f"{path}/{field}", subject, value, unit, waiver, _setter(network, field), **rest)
+
+    if not network.piece:
+        yield from of("same_variant_as", "tie", "", None, detail=lambda _: "the two must take the same variant")
+    yield from of("processors", "choice of processors", "", None, needed=hosts)
+    yield from of(
+        "min_accuracy",
+        "accuracy floor",
+        "",
+        0,
+        needed=accuracy,
+        detail=lambda _: phrases.ruled_out(network),
+        bars=faster,
+    )
+    yield from of("deadline_ms", "deadline", "ms", None, needed=response_ms, aim="latency_ms")
+
+
+def _pin(name: str, pin: Pin) -> Requirement:
+    def changed(problem: Problem, value: dict | None) -> Problem:
+        return problem.but(pinned=with_entry(problem.pinned, name, value and Pin(**value)))
+
+    def needed(layout: Layout) -> dict | None:
+        copies = (p for task, p in layout.placed.items() if name in (task, p.task.network.id))
+        return next(({"processor": placed.processor.id} for placed in copies), None)
+
+    value = pin.model_dump(exclude_none=True)
+    return Requirement(pointer("pinned", name), f"the pin of {name}", value, "", None, changed, needed)
+
+
+def _limit(total: Total, limit: float) -> Requirement:
+    def changed(problem: Problem, value: float | None) -> Problem:
+        return problem.but(limits=with_entry(problem.limits, total, value))
+
+    def needed(layout: Layout) -> float:
+        return totals.against_limits(layout, totals.totals(layout))[total]
+
+    noun, unit = phrases.TOTALS[total]
+    return Requirement(pointer("limits", total), f"the limit on {noun}", limit, unit, None, changed, needed, aim=total)
+
+
+def _of_link(link: Link) -> Iterator[dict[str, Any]]:
+    yield {
+        "path": "/bandwidth_mbps",
+        "subject": f"the bandwidth of {link.id}",
+        "value": link.bandwidth_mbps,
+        "unit": "Mbps",
+        "waiver": max(AMPLE_MBPS, link.bandwidth_mbps),
+        "changed": lambda problem, value: with_figure(problem, "links", link.id, "bandwidth_mbps", value),
+        "snap": in_steps(None),
+    }
+
+
+def _of_holder(group: str, holder: Processor | Board) -> Iterator[dict[str, Any]]:
+    def changed(capacity: str, problem: Problem, value: float | None) -> Problem:
+        if capacity not in holder.resources:
+            return with_figure(problem, group, holder.id, capacity, value)
+        [now] = (part.resources for part in getattr(problem.hardware, group) if part.id == holder.id)
+        return with_figure(problem, group, holder.id, "resources", with_entry(now, capacity, value))
+
+    def needed(capacity: str, layout: Layout) -> float:
+        if capacity == "max_power_w":
+            return totals.board_peak_w(layout, holder.id)
+        return placement.held(layout, holder.id, capacity)
+
+    stated = {field: value for field in phrases.CAPACITIES if (value := getattr(holder, field, None)) is not None}
+    for capacity, value in (stated | holder.resources).items():
+        noun, unit = phrases.CAPACITIES.get(capacity, (capacity, ""))
+        yield {
+            "path": pointer(capacity) if capacity in stated else pointer("resources", capacity),
+            "subject": f"the {noun} of {holder.id}",
+            "value": value,
+            "unit": unit,
+            "waiver": None,
+            "changed": partial(changed, capacity),
+            "needed": partial(needed, capacity),
+            "detail": partial(phrases.demands, capacity),
+        }
+
+
+def _device(written: Hardware, part: str) -> str:
+    """The parts of a catalogue device have names that begin with its own."""
+    names = [device.id or device.device for device in written.devices]
+    index = max(range(len(names)), key=lambda index: part.startswith(names[index]) * len(names[index]))
+    return pointer("hardware", "devices", index)

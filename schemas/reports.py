@@ -62,8 +62,10 @@ class ResilienceReport(Document):
 
     single_points_of_failure: list[str]
     """Parts whose loss alone stops an essential network."""
+    sensor_hosts: list[str]
+    """Those of them that stop networks only by taking their sensors along. No spare processor or link helps."""
     survives: int
-    """The essential networks keep running through any this many failures, as far as the stored fallbacks show."""
+    """The stored fallbacks keep every essential network that still has its sensors, through this many failures."""
     impacts: list[Impact]
     """Worst first. Failures that change nothing are left out."""
     harmless: int

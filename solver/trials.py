@@ -46,6 +46,12 @@ class Trials:
     ) -> Mapping:
         if not (limit_s := self.left_s * share):
             return Mapping(status="unknown")
+        if problem.survive:
+            from .resilience.survival import survive  # which itself makes trials, of problems without `survive`
+
+            return survive(
+                problem, time_limit_s=limit_s, first_found=first_found, workers=self._workers, stop=self._stop
+            )
         try:
             return solve(
                 problem,

@@ -23,7 +23,9 @@ def why_not(
         if name not in known:
             raise InputError(kind, f"no {kind} is called '{name}'. {suggest(name, known)}")
     subject = f"{network} on {processor}"
-    if processor not in phrases.able_hosts(problem, networks[network].but(min_accuracy=0, processors=None)):
+    if processor not in phrases.able_hosts(
+        problem.but(pinned={}), networks[network].but(min_accuracy=0, processors=None)
+    ):
         message = f"{subject} is impossible: it has no variant with both a latency and a precision there."
         return Comparison(message=message, other=Mapping(status="infeasible"))
 

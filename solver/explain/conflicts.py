@@ -43,9 +43,7 @@ class Diagnosis:
         culprits = [network for network in self._relaxed.application.networks if network.id in self._culprits]
         reasons = []
         for requirement in self._spelt_out():
-            detail = requirement.detail and requirement.detail(culprits)
-            if not detail and not reasons and requirement.aim:
-                detail = f"{phrases.listed(self._culprits)} cannot meet it"
+            detail = requirement.detail and requirement.detail(self._relaxed, culprits)
             text = "; ".join(filter(None, [requirement.statement, detail]))
             reasons.append(Reason(path=requirement.path, message=phrases.sentence(text)))
         if reasons:

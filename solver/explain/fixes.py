@@ -1,5 +1,6 @@
 """The smallest change to one requirement that makes a problem feasible."""
 
+from dataclasses import replace
 from typing import Any
 
 from ...rules import Layout
@@ -7,13 +8,15 @@ from ...schemas import Mapping, Problem
 from ...schemas.explanations import Fix
 from ..trials import Trials
 from . import phrases
-from .bisection import nearest_good, rounded
+from .bisection import in_steps, nearest_good, rounded
 from .edits import rate_setters, with_rates_scaled
 from .requirements import Requirement, all_rates
 
+AMPLE = 1e6  # times a figure is as good as no limit
+
 
 def smallest_fix(requirement: Requirement, problem: Problem, core: Problem, trials: Trials) -> Fix | None:
-    """`core` is an infeasible part of the problem. A fix is returned only once a mapping has been found with it."""
+    """`core` is an infeasible part of the problem. A fix is returned only once a mapping has been found that meets it."""
     if not (found := _smallest_value(requirement, problem, core, trials)):
         return None
     [value], unit = found, requirement.unit
@@ -40,6 +43,9 @@ def _smallest_value(requirement: Requirement, problem: Problem, core: Problem, t
     """In a tuple, since None is a value too."""
     if not isinstance(requirement.value, int | float):
         return _other_choice(requirement, problem, trials)
+    if problem.survive and requirement.needed:  # a mapping does not show what its fallbacks need
+        waiver = AMPLE * max(requirement.value, 1) if requirement.waiver is None else requirement.waiver
+        requirement = replace(requirement, waiver=waiver, needed=None, aim=None, snap=in_steps(None))
     if (far := _tried(requirement, problem, requirement.waiver, trials)) is None:
         return None
 

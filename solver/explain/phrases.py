@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...rules.placement import demand
-from ...schemas import Network, Problem, Total
+from ...schemas import Network, Problem, Total, Variant
 from ...schemas.precision import narrowest_holding
+from .edits import with_only
 
 MOST_NAMED = 6
 TOTALS: dict[Total, tuple[str, str]] = {
@@ -30,11 +31,11 @@ def sentence(text: str) -> str:
     return ("The" + text[3:] if text.startswith("the ") else text) + "."
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], last: str = "and") -> str:
     names = list(names)
     if len(names) > MOST_NAMED:
         names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def quantity(value: Any, unit: str = "") -> str:
@@ -53,30 +54,69 @@ def ruled_out(network: Network) -> str:
     return f"that rules out {listed(below)}"
 
 
-def demands(capacity: str, networks: list[Network]) -> str:
+def demands(capacity: str, problem: Problem, networks: list[Network]) -> str:
     """The least that each network takes of a capacity."""
     _, unit = CAPACITIES.get(capacity, ("", ""))
-    least = {
-        network.id: min((demand(v, capacity) for v in network.variants if v.score >= network.min_accuracy), default=0)
-        for network in networks
+    least = {n.id: min((demand(variant, capacity) for variant, _ in _ways(problem, n)), default=0) for n in networks}
+    text = listed(f"{name} needs {quantity(amount, unit)}" for name, amount in least.items() if amount)
+    if (
+        text
+        and len(networks) == 1
+        and len(hosts := able_hosts(problem, networks[0])) < len(problem.hardware.processors)
+    ):
+        text += f", and can run only on {listed(hosts, 'or')}"
+    return text
+
+
+def run_times(problem: Problem, networks: list[Network]) -> str:
+    """The least time that these networks and all that they read take, the longest first."""
+    least_ms = {
+        network.id: min((variant.latency_ms[host] for variant, host in _ways(problem, network)), default=0)
+        for network in with_only(problem, [network.id for network in networks]).application.networks
     }
-    return listed(f"{name} needs {quantity(amount, unit)}" for name, amount in least.items() if amount)
+    slowest = sorted(filter(least_ms.get, least_ms), key=lambda name: -least_ms[name])
+    times = listed(f"{name} takes {quantity(least_ms[name], 'ms')}" for name in slowest)
+    return times and f"at best, {times}"
+
+
+def workload(rate_hz: float, problem: Problem, networks: list[Network]) -> str:
+    return "; ".join(filter(None, [f"that is a frame every {1000 / rate_hz:.4g} ms", run_times(problem, networks)]))
+
+
+def traffic(problem: Problem, networks: list[Network]) -> str:
+    """The largest input of these networks."""
+    sizes = {each.id: each.output_bytes for each in (*problem.application.sensors, *problem.application.networks)}
+    reads = [(sizes[i.source] if i.bytes is None else i.bytes, i.source, n.id) for n in networks for i in n.inputs]
+    size_bytes, source, reader = max(reads, default=(0, "", ""))
+    return f"{reader} reads {size_bytes:,.0f} bytes of {source} a frame" if size_bytes else ""
+
+
+def too_little(problem: Problem, networks: list[Network]) -> str:
+    return f"that is too little for {listed(network.id for network in networks)}"
 
 
 def able_hosts(problem: Problem, network: Network) -> list[str]:
-    """The processors that have a precision and a latency for one of the variants that reach its floor."""
-    variants = [variant for variant in network.variants if variant.score >= network.min_accuracy]
+    return list(dict.fromkeys(host for _, host in _ways(problem, network)))
+
+
+def _ways(problem: Problem, network: Network) -> list[tuple[Variant, str]]:
+    """The variants that reach a network's floor, on the allowed processors that have a latency and precision for them."""
+    pin = problem.pinned.get(network.id)
     return [
-        processor.id
+        (variant, processor.id)
         for processor in problem.hardware.processors
-        if network.processors is None or processor.id in network.processors
-        if any(processor.id in v.latency_ms and narrowest_holding(v.precision, processor.precisions) for v in variants)
+        if (network.processors is None or processor.id in network.processors)
+        and (not pin or pin.processor == processor.id)
+        for variant in network.variants
+        if variant.score >= network.min_accuracy
+        and processor.id in variant.latency_ms
+        and narrowest_holding(variant.precision, processor.precisions)
     ]
 
 
 def where_it_runs(problem: Problem, network: Network) -> str:
     if hosts := able_hosts(problem, network):
-        return f"{network.id} can run only on {listed(hosts)}"
+        return f"{network.id} can run only on {listed(hosts, 'or')}"
     if not network.variants:
         return f"{network.id} has no variant that suits any processor"
     precisions = listed(dict.fromkeys(v.precision for v in network.variants if v.score >= network.min_accuracy))

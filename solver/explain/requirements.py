@@ -29,7 +29,7 @@ class Requirement:
     needed: Callable[[Layout], Any] | None = None  # the value that a mapping would just meet
     snap: Callable[[float], float] | None = None  # the values to try, where no mapping shows which is needed
     aim: Total | None = None  # minimising this total lowers what is needed
-    detail: Callable[[list[Network]], str] | None = None  # what these networks ask of it
+    detail: Callable[[Problem, list[Network]], str] | None = None  # what these networks ask of it
     bars: Callable[[Layout], str] | None = None  # what better choice it keeps from a mapping, if any
     editable: bool = True
 
@@ -102,7 +102,8 @@ def of_rates(problem: Problem, among: Problem) -> Iterator[Requirement]:
                 lowest_hz = min(step_hz, source.rate_hz / 2) if step_hz else source.rate_hz * all_rates(problem).waiver
                 path, changed = pointer("application", group, index, "rate_hz"), _setter(source, "rate_hz")
                 subject = f"the rate of {source.id}"
-                yield Requirement(path, subject, source.rate_hz, "Hz", lowest_hz, changed, snap=in_steps(step_hz))
+                snap, detail = in_steps(step_hz), partial(phrases.workload, source.rate_hz)
+                yield Requirement(path, subject, source.rate_hz, "Hz", lowest_hz, changed, snap=snap, detail=detail)
 
 
 def _setter(source: Sensor | Network, field: str) -> Callable[[Problem, Any], Problem]:
@@ -136,7 +137,7 @@ def _of_network(path: str, network: Network) -> Iterator[Requirement]:
             yield Requirement(f"{path}/{field}", subject, value, unit, waiver, _setter(network, field), **rest)
 
     if not network.piece:
-        yield from of("same_variant_as", "tie", "", None, detail=lambda _: "the two must take the same variant")
+        yield from of("same_variant_as", "tie", "", None, detail=lambda *_: "the two must take the same variant")
     yield from of("processors", "choice of processors", "", None, needed=hosts)
     yield from of(
         "min_accuracy",
@@ -144,10 +145,10 @@ def _of_network(path: str, network: Network) -> Iterator[Requirement]:
         "",
         0,
         needed=accuracy,
-        detail=lambda _: phrases.ruled_out(network),
+        detail=lambda *_: phrases.ruled_out(network),
         bars=faster,
     )
-    yield from of("deadline_ms", "deadline", "ms", None, needed=response_ms, aim="latency_ms")
+    yield from of("deadline_ms", "deadline", "ms", None, needed=response_ms, aim="latency_ms", detail=phrases.run_times)
 
 
 def _pin(name: str, pin: Pin) -> Requirement:
@@ -170,7 +171,17 @@ def _limit(total: Total, limit: float) -> Requirement:
         return totals.against_limits(layout, totals.totals(layout))[total]
 
     noun, unit = phrases.TOTALS[total]
-    return Requirement(pointer("limits", total), f"the limit on {noun}", limit, unit, None, changed, needed, aim=total)
+    return Requirement(
+        pointer("limits", total),
+        f"the limit on {noun}",
+        limit,
+        unit,
+        None,
+        changed,
+        needed,
+        aim=total,
+        detail=phrases.too_little,
+    )
 
 
 def _of_link(link: Link) -> Iterator[dict[str, Any]]:
@@ -182,6 +193,7 @@ def _of_link(link: Link) -> Iterator[dict[str, Any]]:
         "waiver": max(AMPLE_MBPS, link.bandwidth_mbps),
         "changed": lambda problem, value: with_figure(problem, "links", link.id, "bandwidth_mbps", value),
         "snap": in_steps(None),
+        "detail": phrases.traffic,
     }
 
 

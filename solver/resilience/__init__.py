@@ -4,6 +4,6 @@ The names here need no solver. `planning.FallbackPlanner` and `survival.survive`
 """
 
 from .cases import MOST_CASES, Case, foreseen
-from .summary import on_board, report
+from .summary import caveats, on_board, report
 
-__all__ = ["MOST_CASES", "Case", "foreseen", "on_board", "report"]
+__all__ = ["MOST_CASES", "Case", "caveats", "foreseen", "on_board", "report"]

@@ -26,7 +26,9 @@ Granted = frozenset[Wish]
 class Degradation:
     """Grants wishes in order of importance, each if it fits beside those granted before."""
 
-    def __init__(self, problem: Problem, trials: Trials, hint: Mapping, refused: Iterable[Granted] = ()) -> None:
+    def __init__(
+        self, problem: Problem, trials: Trials, hint: Mapping | None = None, refused: Iterable[Granted] = ()
+    ) -> None:
         """`refused` are sets of wishes that were proved infeasible under a milder condition."""
         self.problem, self._trials, self._hint = problem, trials, hint
         self._needs = Needs(problem.application)
@@ -36,11 +38,12 @@ class Degradation:
         self._asked_hz = {name: float(rate) for name, rate in asked_rates_hz(problem.application).items()}
         self._lowest_hz = lowest_rates_hz(problem.application)
         self._sources = [source.id for source in (*problem.application.sensors, *problem.application.networks)]
-        self.refused = {*refused, frozenset([*_keeping(self._sources), *self._upgrades(self._needs.networks)])}
+        self.refused = set(refused)
         self._found: dict[Granted, Mapping] = {}
 
     def least_conceded(self) -> tuple[Granted, Mapping | None]:
         """The wishes granted and some mapping for them, given that the whole problem is proved infeasible."""
+        self.refused.add(frozenset([*_keeping(self._sources), *self._upgrades(self._needs.networks)]))
         names = greatest(self._ranked, lambda names: self._way_to_run(names) is not None)
         if not names:
             return frozenset(), None
@@ -49,6 +52,17 @@ class Degradation:
         more = [*_keeping(self._optional_sensors(networks)), *self._upgrades(networks)]
         granted = kept.union(greatest(more, lambda wishes: self._fits(kept.union(wishes))))
         return granted, self._found[granted]
+
+    def barely_running(self, names: Iterable[str]) -> Mapping:
+        """Some mapping of those of these networks that still have their sensors, with all conceded that may be."""
+        if not (names := [name for name in names if name not in self._gone]):
+            return Mapping(status="feasible")
+        if granted := self._way_to_run(names):
+            return self._found[granted]
+        ways = [frozenset(_keeping(way)) for way in self._needs.ways_to_run(names, self._gone)]
+        return Mapping(
+            status="infeasible" if len(ways) < MOST_ALTERNATIVES and all(map(self._is_refused, ways)) else "unknown"
+        )
 
     def conceded(self, granted: Granted) -> Problem:
         lowered = [name for name in self._ranked if Wish("accuracy", name) not in granted]
@@ -76,13 +90,16 @@ class Degradation:
         return found
 
     def _fits(self, granted: Granted) -> bool:
-        if granted not in self._found and not any(refused <= granted for refused in self.refused):
+        if granted not in self._found and not self._is_refused(granted):
             mapping = self._trials.any(self.conceded(granted), self._hint)
             if mapping.found:
                 self._found[granted] = mapping
             elif mapping.proved:
                 self.refused.add(granted)
         return granted in self._found
+
+    def _is_refused(self, granted: Granted) -> bool:
+        return any(refused <= granted for refused in self.refused)
 
     def _optional_sensors(self, networks: list[str]) -> list[str]:
         """Those that a kept network could read, and those that nothing ever read."""

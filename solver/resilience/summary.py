@@ -9,7 +9,8 @@ from ...schemas.answer import OnBoard
 from ...schemas.conditions import running_weights
 from ...schemas.problem import CARRIED_TOTALS
 from ...schemas.reports import Impact, ResilienceReport
-from .needs import essential
+from .cases import MOST_CASES, foreseen
+from .needs import Needs, essential
 
 
 def on_board(problem: Problem, mapping: Mapping, fallbacks: Iterable[Fallback]) -> OnBoard:
@@ -28,11 +29,30 @@ def on_board(problem: Problem, mapping: Mapping, fallbacks: Iterable[Fallback]) 
     )
 
 
+def caveats(problem: Problem) -> list[str]:
+    """What a reader of the answer should know about the fallbacks to come."""
+    notes = []
+    if len(foreseen(problem)) == MOST_CASES:
+        notes.append(f"Only the first {MOST_CASES:,} fallbacks are prepared. The rest are solved when asked for.")
+    needs, vital, hardware = Needs(problem.application), set(essential(problem.application)), problem.hardware
+    fallible = [part.id for part in (*hardware.processors, *hardware.boards) if part.can_fail and problem.survive]
+    if hosts := [part for part in fallible if vital & needs.stopped_by(hardware.within([part]))]:
+        notes.append(
+            f"Losing {' or '.join(hosts)} loses sensors, and no spare keeps the networks that need them running."
+        )
+    return notes
+
+
 def report(problem: Problem, mapping: Mapping, fallbacks: Sequence[Fallback]) -> ResilienceReport:
     vital = set(essential(problem.application))
     failures = [fallback for fallback in fallbacks if fallback.down and not fallback.scenarios]
-    survived = [fallback for fallback in failures if fallback.found and vital.isdisjoint(fallback.given_up)]
-    fatal = [f for f in failures if f.status != "unknown" and not vital.isdisjoint(f.given_up)]
+    needs = Needs(problem.application)
+
+    def is_survived(fallback: Fallback) -> bool:
+        sighted = vital - needs.stopped_by(problem.hardware.within(fallback.down))
+        return not sighted or (fallback.found and sighted.isdisjoint(fallback.given_up))
+
+    fatal = [f for f in failures if len(f.down) == 1 and f.status != "unknown" and not vital.isdisjoint(f.given_up)]
     felt = [f for f in fallbacks if not f.complete or (f.placements, f.parts) != (mapping.placements, mapping.parts)]
     priority = {network.id: network.priority for network in problem.application.networks}
 
@@ -41,8 +61,9 @@ def report(problem: Problem, mapping: Mapping, fallbacks: Sequence[Fallback]) ->
         return impact.status == "unknown", lost, reduced, impact.objective_change or 0, -len(impact.down)
 
     return ResilienceReport(
-        single_points_of_failure=sorted(fallback.down[0] for fallback in fatal if len(fallback.down) == 1),
-        survives=_depth_survived(problem, survived),
+        single_points_of_failure=sorted(fallback.down[0] for fallback in fatal),
+        sensor_hosts=sorted(fallback.down[0] for fallback in fatal if is_survived(fallback)),
+        survives=_depth_survived(problem, list(filter(is_survived, failures))),
         impacts=sorted((_impact(problem, mapping, fallback) for fallback in felt), key=harm, reverse=True),
         harmless=len(fallbacks) - len(felt),
         on_board=on_board(problem, mapping, fallbacks),

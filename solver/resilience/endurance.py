@@ -1,0 +1,66 @@
+"""Whether a set of parts keeps the essential networks running through failures."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ...schemas import Problem
+from ...schemas.conditions import confined
+from ..trials import Trials
+from .degradation import Degradation
+from .needs import essential
+
+Parts = frozenset[str]
+
+
+class Verdict(NamedTuple):
+    fatal: tuple[str, ...] | None  # a failure that the parts do not survive
+    needed: Parts  # if there is none, some of them that are enough
+
+
+class Endurance:
+    """A network that has lost its sensor is excused, since no choice of parts could save it."""
+
+    def __init__(self, problem: Problem, failures: int, trials: Trials) -> None:
+        self._problem, self._failures, self._trials = problem, failures, trials
+        self._essential = essential(problem.application)
+        self._fallible = {name for name, part in problem.hardware.parts().items() if part.can_fail}
+        self._hosts = frozenset(sensor.at for sensor in problem.application.sensors)
+        # By the sensors' hosts that are left, sets of parts that are known to be enough, and too few.
+        self._enough: dict[Parts, list[Parts]] = defaultdict(list)
+        self._too_few: dict[Parts, list[Parts]] = defaultdict(list)
+
+    def verdict(self, parts: Parts, down: tuple[str, ...] = ()) -> Verdict:
+        """Only the failure of a part that a mapping uses can stop it, so only those are followed."""
+        if (used := self._enough_of(self.left(parts, down))) is None:
+            return Verdict(down, frozenset())
+        needed = used
+        for part in sorted(used & self._fallible) if len(down) < self._failures else ():
+            if (deeper := self.verdict(parts, (*down, part))).fatal is not None:
+                return deeper
+            needed |= deeper.needed
+        return Verdict(None, needed)
+
+    def left(self, parts: Parts, down: tuple[str, ...]) -> Parts:
+        return parts - self._problem.hardware.lost_with(down)
+
+    def blinds(self, part: str) -> bool:
+        """Whether its failure takes a sensor along."""
+        return not self._hosts.isdisjoint(self._problem.hardware.within([part]))
+
+    def are_too_few(self, parts: Parts) -> bool:
+        """Only if that is proved."""
+        return self._enough_of(parts) is None and any(parts <= known for known in self._too_few[parts & self._hosts])
+
+    def _enough_of(self, parts: Parts) -> Parts | None:
+        enough, too_few = self._enough[parts & self._hosts], self._too_few[parts & self._hosts]
+        if (used := next((known for known in enough if known <= parts), None)) is not None:
+            return used
+        if any(parts <= known for known in too_few):
+            return None
+        mapping = Degradation(confined(self._problem, parts), self._trials).barely_running(self._essential)
+        if mapping.found:
+            enough.append(frozenset(mapping.parts))
+            return enough[-1]
+        if mapping.proved:
+            too_few.append(parts)
+        return None

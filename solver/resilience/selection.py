@@ -1,0 +1,83 @@
+"""The cheapest set of parts that meets all that is known so far to be necessary."""
+
+from collections.abc import Callable, Collection
+from itertools import pairwise
+from math import inf
+from typing import NamedTuple
+
+from ...schemas import Problem
+from ...schemas.hardware import PartFigure
+from ...schemas.problem import CARRIED_TOTALS
+from ..program import Program, Terms
+
+TIE_BREAKERS: tuple[PartFigure, ...] = (*CARRIED_TOTALS, "idle_power_w")
+PER_PART = 1e-4  # what any part weighs in a tie, beside its shares of those figures
+
+
+class Choice(NamedTuple):
+    parts: frozenset[str] | None  # None if there is none, or time ran out
+    running: float  # the least that the rest of the objective can be with them
+    bound: float  # on the whole objective, whichever parts are chosen
+
+
+class Selection:
+    """Chooses parts by the objective's weights on mass, volume and cost, and ties by all their figures."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._parts = problem, problem.hardware.parts()
+        self.prices = {
+            name: sum(problem.weights.get(total, 0) * part.figure(total) for total in CARRIED_TOTALS)
+            for name, part in self._parts.items()
+        }
+        sums = {figure: sum(part.figure(figure) for part in self._parts.values()) for figure in TIE_BREAKERS}
+        self.burdens = {
+            name: PER_PART + sum(part.figure(figure) / whole for figure, whole in sums.items() if whole)
+            for name, part in self._parts.items()
+        }
+        self._quorums: list[tuple[dict[str, int], int]] = [({s.at: 1}, 1) for s in problem.application.sensors]
+        self._floors: list[tuple[float, Collection[str]]] = []
+
+    def require(self, votes: dict[str, int], quorum: int = 1) -> None:
+        """The votes of the chosen parts must reach the quorum."""
+        self._quorums.append((votes, quorum))
+
+    def charge(self, running: float, unless: Collection[str]) -> None:
+        """Without one of these parts, the rest of the objective is at least this."""
+        self._floors.append((running, unless))
+
+    def cheapest(self, seconds: float, stopped: Callable[[], bool]) -> Choice:
+        program, chosen, objective = self._program()
+        program.minimize(objective, inf)
+        first = program.solve(seconds / 2, stopped)
+        if not first.values:
+            return Choice(None, 0, first.bound)
+        program, *_ = self._program()
+        program.fit(objective, sum(price for flag, price in objective if first.values[flag]))
+        program.minimize([(chosen[name], burden) for name, burden in self.burdens.items()], inf)
+        values = program.solve(seconds / 2, stopped).values or first.values
+        parts = frozenset(name for name, flag in chosen.items() if values[flag])
+        running = max((floor for floor, unless in self._floors if parts.isdisjoint(unless)), default=0.0)
+        return Choice(parts, running, first.bound)
+
+    def _program(self) -> tuple[Program, dict[str, int], Terms]:
+        program, hardware = Program(), self._problem.hardware
+        chosen = {name: program.flag() for name in self._parts}
+        for link in hardware.links:
+            program.implies(chosen[link.id], [chosen[end] for end in link.ends])
+        for board in hardware.boards:
+            program.implies(~chosen[board.id], [~chosen[part] for part in board.parts])
+        bought = [part for name, part in self._parts.items() if name not in self._problem.owned]
+        for total in CARRIED_TOTALS:
+            if total in self._problem.limits:
+                program.fit([(chosen[part.id], part.figure(total)) for part in bought], self._problem.limits[total])
+        for votes, quorum in self._quorums:
+            program.linear([(chosen[name], count) for name, count in votes.items()], low=quorum)
+
+        # The rest of the objective climbs a ladder of the floors, a flag for each rung.
+        reached = {floor: program.flag() for floor in sorted({floor for floor, _ in self._floors})}
+        for lower, higher in pairwise(reached.values()):
+            program.implies(higher, [lower])
+        for floor, unless in self._floors:
+            program.clause(reached[floor], *(chosen[name] for name in unless))
+        rises = [(reached[higher], higher - lower) for lower, higher in pairwise([0.0, *reached])]
+        return program, chosen, [*((chosen[name], price) for name, price in self.prices.items()), *rises]

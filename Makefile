@@ -1,7 +1,10 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+
+# pip compiles no bytecode for an editable install, and each command would start slower without it.
+install = $(BIN)/pip install --quiet --constraint requirements.lock --editable '.[$(1)]' \
+	&& $(BIN)/python -m compileall -qq $(dir $(wildcard */__init__.py))
 
 export ORT_DISABLE_TELEMETRY := 1
 
@@ -31,9 +34,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[examples]'
+	$(call install,examples)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[dev]'
+	$(call install,dev)
 	@touch $@ .venv/installed

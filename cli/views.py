@@ -15,9 +15,10 @@ COLOURS = {"optimal": "green", "feasible": "yellow"}
 def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> None:
     console.print(_verdict(mapping, problem), style=f"bold {COLOURS.get(mapping.status, 'red')}")
     sizes_kib = {v.id: v.weight_kib for n in problem.application.networks if n.models for v in n.variants}
+    scored = "validation" if sizes_kib else "accuracy"
     print_table(
         "Placement",
-        ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", "accuracy", "on test set"],
+        ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", scored, "test"],
         [
             [
                 name, p.processor, p.precision, short(p.variant), sizes_kib.get(p.variant),
@@ -89,7 +90,8 @@ def print_resilience(report: ResilienceReport, fallbacks: Sequence[Fallback], de
     )
     hidden = f" {len(worst) - len(shown)} more are listed by --details." if len(shown) < len(worst) else ""
     console.print(f"{len(fallbacks)} prepared, of which {report.harmless} change nothing.{hidden}")
-    console.print(f"Single points of failure: {', '.join(report.single_points_of_failure) or 'none'}.")
+    points = [f"{p} (hosts a sensor)" if p in report.sensor_hosts else p for p in report.single_points_of_failure]
+    console.print(f"Single points of failure: {', '.join(points) or 'none'}.")
     carried = report.on_board
     totals = {"g": carried.mass_g, "cm³": carried.volume_cm3, "in cost": carried.cost}
     if listed := ", ".join(f"{figure(value)} {unit}" for unit, value in totals.items() if value):
@@ -121,7 +123,7 @@ def _few(names: list[str]) -> list[str]:
 
 def _print_insight(insight: Insight, details: bool) -> None:
     most = None if details else MOST_ROWS // 2
-    loads = sorted(insight.utilisation, key=lambda load: -load.share)[:most]
+    loads = sorted((load for load in insight.utilisation if load.used), key=lambda load: -load.share)[:most]
     print_table(
         "Highest loads",
         ["part", "capacity", "used", "of", "share"],

@@ -6,7 +6,7 @@ from ..schemas import Answer, Mapping, Network, Problem, Workload
 from ..schemas.explanations import Conflict
 from ..schemas.unknowns import unknown_figures
 from ..solver.explain import conflict, insight
-from ..solver.resilience import on_board
+from ..solver.resilience import caveats, on_board
 
 
 def explained(waiting: Answer, submitted: Problem, problem: Problem, mapping: Mapping, spent_s: float) -> Answer:
@@ -15,7 +15,9 @@ def explained(waiting: Answer, submitted: Problem, problem: Problem, mapping: Ma
     if mapping.found:
         lacking = unknown_figures(problem.hardware, problem.application.periodic, mapping.parts)
         return answer.but(
-            insight=insight(problem, mapping), incomplete=lacking, on_board=on_board(problem, mapping, [])
+            insight=insight(problem, mapping, written=submitted.hardware),
+            incomplete=lacking,
+            on_board=on_board(problem, mapping, []),
         )
     if mapping.status == "infeasible":
         found = conflict(problem, spent_s=spent_s, written=submitted.hardware)
@@ -45,7 +47,7 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
     if estimated := [name for name, placement in mapping.placements.items() if placement.basis != "measured"]:
         listed = ", ".join(estimated) if len(estimated) <= 5 else f"{len(estimated)} networks"
         notes.append(f"Latency is estimated, not measured, for {listed}.")
-    return notes
+    return notes + caveats(problem)
 
 
 def _in_terms_of_drops(found: Conflict, written: list[Network], resolved: list[Network]) -> Conflict:

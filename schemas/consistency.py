@@ -63,8 +63,8 @@ def check_problem(problem: Problem, *, portable_application: bool = False) -> No
         _check_processor_names(problem, processors)
     _check_pins(problem, processors)
     _known("owned", problem.owned, problem.hardware.parts(), "part")
-    _check_totals(problem, "objective", [total for total, weight in problem.weights.items() if weight])
-    _check_totals(problem, "limits", problem.limits)
+    check_totals(problem, "objective", [total for total, weight in problem.weights.items() if weight])
+    check_totals(problem, "limits", problem.limits)
     if not any(problem.weights.values()):
         raise InputError("objective", "every weight is 0. Give one a positive weight.")
     _unique({"fallbacks.scenarios": [scenario.id for scenario in problem.fallbacks.scenarios]})
@@ -196,7 +196,7 @@ def _check_pins(problem: Problem, processors: set[str]) -> None:
             _known(f"pinned.{name}.variant", [pin.variant], [v.id for v in variants], f"variant of '{name}'")
 
 
-def _check_totals(problem: Problem, place: str, totals: Collection[str]) -> None:
+def check_totals(problem: Problem, place: str, totals: Collection[str]) -> None:
     periodic = problem.application.periodic
     absent, present = ("energy_mj", "power_w") if periodic else ("power_w", "energy_mj")
     if absent in totals:
@@ -215,4 +215,4 @@ def _check_scenario(place: str, scenario: Scenario, problem: Problem) -> None:
     _known(f"{place}.bandwidth", scenario.bandwidth, [link.id for link in hardware.links], "link")
     _known(f"{place}.speed", scenario.speed, [processor.id for processor in hardware.processors], "processor")
     _known(f"{place}.memory", scenario.memory, sized, "processor or board with a `memory_mib`")
-    _check_totals(problem, f"{place}.limits", scenario.limits)
+    check_totals(problem, f"{place}.limits", scenario.limits)

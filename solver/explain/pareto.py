@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...rules.checker import OPTIMALITY_GAP
 from ...schemas import InputError, Mapping, Problem, Total
-from ...schemas.consistency import _check_totals
+from ...schemas.consistency import check_totals
 from ...schemas.problem import CARRIED_TOTALS
 from ...schemas.reports import Frontier
 from ..trials import Trials
@@ -31,7 +31,7 @@ def frontier(
     """
     if axes[0] == axes[1]:
         raise InputError("axes", f"both are {axes[0]}. Name two different totals.")
-    _check_totals(problem, "axes", axes)
+    check_totals(problem, "axes", axes)
     first, second = axes
     problem, trials = _without_owned(problem, axes), Trials(problem.time_limit_s, stop=stop)
 

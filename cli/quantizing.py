@@ -7,10 +7,11 @@ import typer
 
 from ..schemas import InputError, validated
 from ..schemas.errors import suggest, within
+from ..schemas.methods import Method, Options
 from ..schemas.models import Preprocessing
 from ..schemas.stored import StoredVariant, VariantRequest
 from ..schemas.text import parse_yaml
-from ..schemas.variants import Method, Metric, Target
+from ..schemas.variants import Metric, Target
 from .common import (
     AsJson,
     DataDir,
@@ -46,6 +47,9 @@ def quantize(
     precision: Annotated[Literal["fp16", "fp32"] | None, typer.Option(help="A floating-point variant.")] = None,
     activation_bits: Annotated[int | None, typer.Option(help="The width of each layer's input. Default: 8.")] = None,
     method: Method = "auto",
+    options: Annotated[
+        str | None, typer.Option(metavar="YAML", help="The method's own, such as '{from_scratch: true, epochs: 5}'.")
+    ] = None,
     effort: Literal["quick", "best"] = "quick",
     samples: Annotated[int | None, typer.Option(help="Cap the training samples used.")] = None,
     seed: int = 0,
@@ -69,7 +73,7 @@ def quantize(
     asked = {
         "bits": bits, "max_drop": max_drop, "precision": precision, "activation_bits": activation_bits,
         "method": method, "effort": effort, "samples": samples, "seed": seed, "metric": metric, "preprocessing": steps,
-        "target": _target(hardware, processor, data_dir),
+        "target": _target(hardware, processor, data_dir), "options": _inline("--options", Options, options) or {},
     }  # fmt: skip
     try:
         request = validated(VariantRequest, asked | {"model": "pending"})

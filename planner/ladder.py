@@ -53,10 +53,11 @@ class Ladder:
             wide = max(map(exact_bits, processor.precisions))
             if wide > USUAL_BITS:
                 made += self._within(processor, min(wide, WIDE_BITS), room_at(min(wide, WIDE_BITS)).alone_kib)
-        worth_it = needed or first.keeps(RECOVERABLE * self._allowed_drop(first))
+        # Binary training is long, and more of it closes only a small gap.
+        worth_it = (needed and first.method != "binary") or first.keeps(RECOVERABLE * self._allowed_drop(first))
         if worth_it and not any(self._accurate(variant.report) for variant in made):
             made += self._get(first.recipe.but(effort="best"))
-        if room.crowded_kib:
+        if room.crowded_kib and first.method != "binary":
             made += self._smaller(processor, bits, room, made)
         return made
 
@@ -86,7 +87,12 @@ class Ladder:
         return self._get(self._recipe(target, bits=bits if bits > USUAL_BITS else None))
 
     def _recipe(self, target: Target, **limits: float | None) -> Recipe:
-        return self._network.recipe.but(target=target, **limits)
+        recipe = self._network.recipe
+        if recipe.method == "auto" and target.widest_bits == 1:
+            recipe = recipe.but(method="binary")
+        if recipe.method == "mupod":  # It narrows the activations as far as the accuracy allows.
+            limits = {"max_drop": self._network.max_accuracy_drop} | limits
+        return recipe.but(target=target, **limits)
 
     def _get(self, recipe: Recipe) -> list[StoredVariant]:
         if found := self._workshop.find(recipe) or self._near(recipe):

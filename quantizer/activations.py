@@ -87,14 +87,21 @@ def result_grids(network: Network, spreads: Mapping[str, Spread], inputs: Mappin
     return {name: spreads[origin].grid(BYTE) for name, origin in carried(network).items() if name in otherwise_read}
 
 
+def feeding_a_layer(network: Network) -> set[str]:
+    """The operands, and every tensor that one of them depends on."""
+    found = set(network.operands)
+    for step in reversed(network.steps):
+        found.update(step.reads if found.intersection(step.outputs) else ())
+    return found
+
+
 def carried(network: Network) -> dict[str, str]:
     """The tensors that integer kernels would write, each with the tensor whose grid it shares: as a rule, itself.
 
     What follows the last layers stays in float, since a detector's boxes and scores share no good scale.
     """
-    feeds_a_layer, readers = set(network.operands), defaultdict(list)
-    for step in reversed(network.steps):
-        feeds_a_layer.update(step.reads if feeds_a_layer.intersection(step.outputs) else ())
+    feeds_a_layer, readers = feeding_a_layer(network), defaultdict(list)
+    for step in network.steps:
         for name in step.reads:
             readers[name].append(step)
     convolved = {

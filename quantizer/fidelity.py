@@ -46,6 +46,10 @@ class Fidelity:
             for name in self._class_axes
         }
 
+    @property
+    def watched(self) -> list[str]:
+        return [*self._class_axes]
+
     def features(self, feed: Values, changes: Changes | None = None) -> list[Tensor]:
         values = self.network.run(feed, changes, self._class_axes)
         return [self._feature(name, x) for name, x in values.items()]
@@ -53,9 +57,13 @@ class Fidelity:
     def loss(self, feed: Values, changes: Changes) -> Tensor:
         """The distance from the float model on one batch, as a mean over its samples."""
         with torch.no_grad():
-            targets = self.features(feed)
-        pairs = zip(self.features(feed, changes), targets, strict=True)
-        return torch.stack([(feature - target).square().sum() for feature, target in pairs]).sum()
+            original = self.network.run(feed, wanted=self.watched)
+        return self.distance(self.network.run(feed, changes, self.watched), original)
+
+    def distance(self, values: Values, reference: Values) -> Tensor:
+        """Between two runs on one batch, each of which kept the `watched` tensors."""
+        gaps = [self._feature(name, values[name]) - self._feature(name, reference[name]) for name in self.watched]
+        return torch.stack([gap.square().sum() for gap in gaps]).sum()
 
     @torch.enable_grad()
     def random_gradients(self, feeds: Sequence[Values], seed: int) -> Values:

@@ -87,14 +87,15 @@ class _RoundToGrid(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Sign:
-    """One-bit activations: `scale` from 0 up, and `-scale` below. The gradient passes between -1 and 1."""
+    """One-bit activations: `scale` from the threshold up, `-scale` below. The gradient passes within `scale` of it."""
 
     scale: float = 1
+    threshold: float = 0
     bits: int = field(default=1, init=False)
 
     def __call__(self, x: Tensor) -> Tensor:
-        clipped = x.clamp(-1, 1)
-        return self.scale * (torch.where(x < 0, -1.0, 1.0) + (clipped - clipped.detach()))
+        clipped = x.clamp(self.threshold - self.scale, self.threshold + self.scale)
+        return torch.where(x < self.threshold, -self.scale, self.scale) + (clipped - clipped.detach())
 
 
 @dataclass

@@ -44,7 +44,7 @@ def alignment(b: Tensor, word_bits: int) -> Tensor:
     """The share of each read that is wasted, summed over the layers: 9 bits cost two 8-bit reads."""
     width = b.detach()
     read_bits = torch.where(width > word_bits, (width / word_bits).ceil() * word_bits, word_bits / (word_bits // width))
-    return (1 - b / read_bits).sum()
+    return (1 - b / read_bits).relu().sum()  # The relu leaves a width that wastes nothing without a slope.
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,11 @@ class Limits:
     def average_bits(self) -> float:
         """The highest average width that fits."""
         return min(self.room_bits / sum(self.sizes), self.widths[-1])
+
+    def hold(self, widths: Sequence[int]) -> bool:
+        """Whether the layers may have these widths."""
+        total_bits = sum(bits * size for bits, size in zip(widths, self.sizes, strict=True))
+        return total_bits <= self.room_bits and set(widths) <= set(self.widths)
 
     def penalty(self, b: Tensor) -> Tensor:
         """r(b, P): every form for which the processor gives a figure."""

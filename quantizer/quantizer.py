@@ -132,7 +132,7 @@ class Quantizer:
 
     def _check_float(self, validation: Scorer, recipe: Recipe) -> list[str]:
         """Warnings about the float model's own score. Any variant keeps an accuracy near chance, so that is refused."""
-        if not validation.near_chance:
+        if (recipe.options.from_scratch and recipe.max_drop is None) or not validation.near_chance:
             return []
         message = NEAR_CHANCE.format(max(0, validation.float_scores.mean()))
         if recipe.max_drop is not None:

@@ -80,7 +80,8 @@ class Scorer:
             if abs(expected.mean() - drops.mean()) <= Z_TWO_SIDED * _standard_error(drops, 1):
                 drops = expected
         margin = Z_ONE_SIDED * _standard_error(drops, UNSEEN_LOSS)
-        return Estimate(float(np.clip(self.float_scores.mean(), 0, 1)), float(drops.mean()), margin)
+        below_zero = min(0, self.float_scores.mean())  # An untrained model's R² is reported as 0.
+        return Estimate(float(np.clip(self.float_scores.mean(), 0, 1)), float(drops.mean() - below_zero), margin)
 
     def test(self, variant: bytes) -> TestScore:
         accuracy, interval = _with_interval(self._scores(self._run(variant)))
@@ -125,6 +126,14 @@ class Scorer:
         if self.metric == "regression" and labels is not None:
             _check_size(outputs[0], labels, outputs[0].size == labels.size)
             return _explained(outputs[0].reshape(labels.shape), labels)
+        if self.metric == "reconstruction":
+            source = self.selection.facts.inputs[0].name
+            inputs = self.selection.samples.take(self.selection.indices)[source]
+            if outputs[0].size != inputs.size:
+                raise InputError(
+                    "metric", "reconstruction needs a first output of the first input's size. Ask for another."
+                )
+            return _explained(outputs[0].reshape(inputs.shape), inputs)
         pairs = zip(outputs, self.float_outputs, strict=True)
         return np.mean([self._agreement(output, reference) for output, reference in pairs], axis=0)
 

@@ -1,15 +1,16 @@
 """The application: sensors, and the graph of networks that read them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from .base import Amount, Count, Document, Id, Positive, Share
 from .latency import Basis
+from .methods import Method, Options
 from .models import Preprocessing
 from .precision import Precision
-from .variants import Method, Recipe
+from .variants import Recipe
 
 MOST_NETWORKS = 10_000
 
@@ -113,6 +114,8 @@ class Network(Document):
     """How far a variant made from the model may fall below it."""
     method: Method = "auto"
     """The quantization method."""
+    options: Options = Field(default_factory=Options)
+    """The method's own settings."""
     effort: Literal["quick", "best"] = "quick"
     latency_ms: dict[Id, Amount] = {}
     """Your own timings of the model, by processor id or kind."""
@@ -140,10 +143,15 @@ class Network(Document):
     fallback_accuracy: Share | None = None
     """The lowest accuracy that a fallback may drop to. Default: no drop below the floor."""
 
+    @model_validator(mode="after")
+    def _options_suit_the_method(self) -> Self:
+        self.options.check(self.method)
+        return self
+
     @property
     def recipe(self) -> Recipe:
         """How its variants are made, before any processor's limits."""
-        return Recipe(method=self.method, effort=self.effort)
+        return Recipe(method=self.method, options=self.options, effort=self.effort)
 
     @property
     def models(self) -> list[str]:

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from .base import Amount, Count, Document, InputError, Positive, Share
+from .methods import Method, Options
 from .precision import Precision, exact_bits, is_float, narrowest_holding
 
 WIDEST_BITS = 16
 
 Width = Annotated[Count, Field(le=WIDEST_BITS)]
-Method = Literal["auto"]
-Metric = Literal["classification", "regression", "agreement"]
+Metric = Literal["classification", "regression", "reconstruction", "agreement"]
 
 
 class DoesNotFit(InputError):
@@ -58,6 +58,8 @@ class Recipe(Document):
     """Ask for a floating-point variant instead. fp32 is the original model, scored."""
     method: Method = "auto"
     """How the widths and the weights are found."""
+    options: Options = Field(default_factory=Options)
+    """The method's own settings."""
     effort: Literal["quick", "best"] = "quick"
     """`best` adds training. With `max_drop`, `quick` goes on to `best` if it cannot keep the accuracy."""
     samples: Count | None = None
@@ -69,6 +71,11 @@ class Recipe(Document):
 
     @model_validator(mode="after")
     def _limits_agree(self) -> Self:
+        self.options.check(self.method)
+        if self.method == "binary" and (self.activation_bits or 1) > 1:
+            raise ValueError("a binary variant's activations have one bit; leave out activation_bits")
+        if self.options.least_bits > self.input_bits:
+            raise ValueError(f"least_bits is over the {self.input_bits} bits that an activation may have; lower it")
         if self.precision and (self.bits or self.activation_bits):
             raise ValueError(f"a {self.precision} variant has no integer widths; leave out precision, or the bits")
         if self.target and (self.activation_bits or 0) > self.target.widest_bits:
@@ -80,7 +87,7 @@ class Recipe(Document):
     @property
     def input_bits(self) -> int:
         """The width of each layer's input, with the default filled in."""
-        usual = WIDEST_BITS if (self.bits or 0) > 8 else 8
+        usual = 1 if self.method == "binary" else WIDEST_BITS if (self.bits or 0) > 8 else 8
         return self.activation_bits or min(usual, (self.target or Target()).widest_bits)
 
     @property

@@ -81,8 +81,10 @@ class _Writer:
                 return graph.store(f"{source}.grid", np.array(value, dtype))
 
             scale, top = number(grid.scale), 2**grid.bits - 1
+            rounded = source
             if isinstance(grid, Sign):
-                result = graph.add("Where", graph.add("Less", source, number(0)), number(-grid.scale), scale)
+                rounded = graph.add("Sub", source, number(grid.threshold))
+                result = graph.add("Where", graph.add("Less", rounded, number(0)), number(-grid.scale), scale)
             elif on_integers:
                 zero = number(grid.zero, np.uint8)
                 codes = graph.add("QuantizeLinear", source, scale, zero)
@@ -94,7 +96,7 @@ class _Writer:
                 result = graph.add("Mul", graph.add("Clip", steps, number(-grid.zero), number(top - grid.zero)), scale)
             zero = None if isinstance(grid, Sign) else grid.zero
             self.manifest.activations.append(
-                StoredActivation(source=source, result=result, bits=grid.bits, scale=grid.scale, zero=zero)
+                StoredActivation(source=rounded, result=result, bits=grid.bits, scale=grid.scale, zero=zero)
             )
             self._rounded[source, grid, on_integers] = result
         return self._rounded[source, grid, on_integers]

@@ -1,6 +1,14 @@
 """The quantization methods by name. Each takes a study, a recipe and a progress report, and gives a draft."""
 
-from ..search import Method
-from . import auto
+from functools import partial
 
-METHODS: dict[str, Method] = {"auto": auto.make}
+from ..search import Method
+from . import auto, binary, bitnet, divergence, mupod, power_of_two
+
+_FOR_WEIGHTS: dict[str, Method] = {
+    "auto": auto.make,
+    "bitnet": bitnet.make,
+    "power-of-two": power_of_two.make,
+    "divergence": divergence.make,
+}
+METHODS: dict[str, Method] = _FOR_WEIGHTS | {"binary": binary.make, "mupod": partial(mupod.make, _FOR_WEIGHTS)}

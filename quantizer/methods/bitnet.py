@@ -1,0 +1,167 @@
+"""BitNet: each layer's width is learned along with its weights (patent JP7725628B2; equations by its numbers)."""
+
+from collections.abc import Callable
+from math import floor
+
+import torch
+from torch import Tensor
+
+from ...schemas import InputError
+from ...schemas.methods import Options
+from ...schemas.variants import WIDEST_BITS, Recipe
+from .. import penalty
+from ..formats import TINY, Codes, Draft, round_through, snap_zero, zero_steps
+from ..network import Network
+from ..penalty import BYTES_PER_ROW, Limits
+from ..progress import Progress
+from ..study import Study
+from .learner import Learner
+from .sizing import FEWEST_USEFUL_BITS, sized
+
+LAMBDA1, LAMBDA2 = 1e-3, 1e-7
+EPSILON = 1e-9
+REACH = 2  # How far from its learned width a layer may be moved, so that the limits hold exactly.
+TRIES = 3
+
+
+def quantize(w: Tensor, b: Tensor, rounding: Callable[[Tensor], Tensor] = round_through) -> Tensor:
+    """W̃ = α + δ·round((W − α)/δ), on 2^b levels from α = min W to max W (11 to 13)."""
+    alpha, top = w.detach().aminmax()
+    delta = (top - alpha + TINY) / (2**b - 1)
+    return alpha + delta * rounding((w - alpha) / delta)
+
+
+def round_stochastically(x: Tensor) -> Tensor:
+    """0.3 becomes 1 three times in ten, and else 0. The gradient passes straight through."""
+    return x + ((x + torch.rand_like(x)).floor() - x).detach()
+
+
+def quantization_error(w: Tensor, b: Tensor) -> Tensor:
+    """q(W, b) = ½‖W − W̃‖² (14). It pulls each weight to its level, and b up."""
+    return (w - quantize(w.detach(), b)).square().sum() / 2
+
+
+def width_penalty(b: Tensor, options: Options, done: float) -> Tensor:
+    """Σ 2^b, the number of distinct values, or Σ b. Annealing makes it count for more while little is `done`."""
+    return options.anneal ** (1 - done) * (2**b if options.penalty == "exponential" else b).sum()
+
+
+def resource_penalty(b: Tensor, limits: Limits, caps: Tensor, options: Options) -> Tensor:
+    """r(b, P) (33): the widest width as a step or graded, each layer's cap, the memory, and the read word."""
+    over_limit = penalty.step if options.over_limit == "step" else penalty.graded
+    r = over_limit(b, limits.widths[-1]) + penalty.per_layer(b, caps)
+    r = r + penalty.memory(b, torch.tensor(limits.sizes), limits.room_bits)
+    return r + penalty.alignment(b, limits.word_bits) / len(b) if limits.word_bits else r
+
+
+def total_loss(task: Tensor, q: Tensor, width: Tensor, r: Tensor, options: Options) -> Tensor:
+    """l(W) + λ1·Σ q + λ2·Σ 2^b + λ3·r(b, P) (20 and 34)."""
+    lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
+    lambda2 = LAMBDA2 if options.lambda2 is None else options.lambda2
+    return task + lambda1 * q + lambda2 * width + options.lambda3 * r
+
+
+def updated(b: Tensor, gradient: Tensor) -> Tensor:
+    """b − sign(∂loss/∂b), where the sign of anything smaller than ε is 0 (23 and 24)."""
+    return b - gradient.sign() * (gradient.abs() >= EPSILON)
+
+
+def stored(w: Tensor, bits: int) -> Codes:
+    """W̃ = α + δ·z (30), as the step δ and the zero point −α/δ, with α moved to where integer kernels can have it."""
+    alpha, top, last = w.detach().min().clamp(max=0), w.detach().max().clamp(min=0), 2**bits - 1
+    delta = ((top - alpha) / last if zero_steps(bits) else torch.maximum(top, -alpha) / (last // 2)) + TINY
+    zero = snap_zero(-alpha / delta, bits)
+    return Codes(round_through(w / delta + zero).clamp(0, last), bits, delta, zero)
+
+
+class BitNet:
+    """One run of training: first the weights and widths together, then the weights alone at the widths found."""
+
+    def __init__(self, study: Study, recipe: Recipe) -> None:
+        self.options, self.limits = recipe.options, _limits(study.network, recipe)
+        self.allowed = _allowed_widths(self.limits, self.options)
+        self.learner = Learner(study, recipe)
+        self.b = torch.tensor([float(widths[-1]) for widths in self.allowed], requires_grad=True)
+        self._caps = self.b.detach().clone()
+        self._b_before = self.b.detach().clone()
+        self._widths: dict[str, int] | None = None
+
+    def train(self, progress: Progress, watch: Callable[[int], None] = lambda step: None) -> Draft:
+        """`watch` is called after each step, and may look at `b` and `draft()`."""
+        learner, share = self.learner, 1 - self.options.fine_tuning
+        learning = range(round(share * learner.steps))
+
+        def update_widths(step: int) -> None:
+            assert self.b.grad is not None
+            self._b_before.copy_(self.b.detach())
+            # Two levels, min W and max W, describe no layer; only the limits may force them on one.
+            self.b.data.copy_(updated(self.b.detach(), self.b.grad).clamp(FEWEST_USEFUL_BITS, WIDEST_BITS))
+            self.b.grad = None
+            watch(step)
+
+        reached = learner.fit(
+            lambda step: self._loss(step, step / len(learning)),
+            self.draft,
+            progress.part(0, share, "Learning the widths"),
+            learning,
+            state=[self.b, self._b_before],
+            after_step=update_widths,
+        )
+        self._widths = widths = self._settled()
+        inputs = learner.narrow_inputs(self.draft)
+
+        def rounded_loss(step: int) -> Tensor:
+            weights = {name: stored(w, widths[name]).matrix() for name, w in learner.weights.items()}
+            return learner.task_loss(step, learner.changes(weights, inputs))
+
+        if not reached:
+            rest = range(len(learning), learner.steps)
+            learner.fit(rounded_loss, self.draft, progress.part(share, 1, "Fine-tuning"), rest, after_step=watch)
+        return self.draft()
+
+    @torch.no_grad()
+    def draft(self) -> Draft:
+        widths = self._widths or self._settled()
+        return self.learner.draft({name: stored(w, widths[name]) for name, w in self.learner.weights.items()})
+
+    def _loss(self, step: int, done: float) -> Tensor:
+        learner, options = self.learner, self.options
+        layers = [*zip(learner.weights.items(), self.b, strict=True)]
+        noisy = {name: quantize(w, b, round_stochastically) for (name, w), b in layers if options.stochastic}
+        task = learner.task_loss(step, learner.changes(noisy))
+        q = torch.stack([quantization_error(w, b) for (_, w), b in layers]).sum()
+        r = resource_penalty(self.b, self.limits, self._caps, options)
+        return total_loss(task, q, width_penalty(self.b, options, done), r, options)
+
+    def _settled(self) -> dict[str, int]:
+        """Widths that meet the limits exactly. A whole step leaves b swinging about its best, so its peak is taken."""
+        learned = [*map(floor, torch.maximum(self.b.detach(), self._b_before).tolist())]
+
+        def up_to(reach: int) -> list[list[int]]:
+            pairs = zip(self.allowed, learned, strict=True)
+            return [[w for w in widths if w <= max(b + reach, widths[0])] for widths, b in pairs]
+
+        choices = up_to(0 if self.limits.hold([widths[-1] for widths in up_to(0)]) else REACH)
+        weights = self.learner.weights
+        return self.learner.fit_widths(choices, lambda name, bits: stored(weights[name], bits).matrix(), self.limits)
+
+
+def make(study: Study, recipe: Recipe, progress: Progress) -> Draft:
+    def attempt(study: Study, recipe: Recipe, progress: Progress) -> Draft:
+        return BitNet(study, recipe).train(progress)
+
+    return sized(attempt, study, recipe, progress, _limits(study.network, recipe), TRIES)
+
+
+def _limits(network: Network, recipe: Recipe) -> Limits:
+    return Limits.of(network, recipe, BYTES_PER_ROW * len(network.layers))
+
+
+def _allowed_widths(limits: Limits, options: Options) -> list[list[int]]:
+    """For each layer, those of the processor's widths that are within its own cap."""
+    caps = options.layer_bits or [WIDEST_BITS] * len(limits.sizes)
+    if len(caps) != len(limits.sizes):
+        raise InputError(
+            "options.layer_bits", f"it has {len(caps)} caps. Give {len(limits.sizes)}, one for each layer."
+        )
+    return [[bits for bits in limits.widths if bits <= cap] for cap in caps]

@@ -1,0 +1,173 @@
+"""Each layer gets the least width that leaves the distribution of its activations nearly as it was (US 15/676,701)."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ...schemas.methods import TrainingOptions
+from ...schemas.variants import Recipe
+from ..formats import TINY, Codes, Draft, round_through
+from ..network import Layer, Network
+from ..penalty import Limits
+from ..progress import Progress
+from ..study import Study
+from .learner import Learner
+from .sizing import sized
+
+LAMBDA1 = 0.01
+INTEGER_BITS = 8
+WIDEST = 8
+MU = 2  # The outermost levels are 1 + μ times as far apart as the innermost.
+BOUNDS = (1, 0.85, 0.7, 0.55, 0.4)  # The clipping bounds that are tried, as shares of each row's largest weight.
+BINS, MOST_PATCHES, MOST_PRODUCTS = 32, 4096, 2**28
+TRIES = 8
+
+
+def integer_term(scaled: Tensor) -> Tensor:
+    """Half the mean squared distance of the scaled weights from whole numbers."""
+    return (scaled - scaled.detach().round()).square().mean() / 2
+
+
+def pruned(w: Tensor, share: float) -> Tensor:
+    """The weights with the smallest `share` of them set to zero."""
+    count = int(share * w.numel())
+    return w * (w.abs() > w.abs().flatten().kthvalue(count).values) if count else w
+
+
+def levels(bits: int, with_zero: bool) -> Tensor:
+    """From −1 to 1, denser near zero, where most weights are: the μ-law. A level at zero leaves one code unused."""
+    even = torch.linspace(-1, 1, 2**bits - with_zero, dtype=torch.float64)
+    return (even.sign() * ((1 + MU) ** even.abs() - 1) / MU).float()
+
+
+def quantize(w: Tensor, bits: int, bound: float, with_zero: bool) -> Codes:
+    """Each row is clipped at `bound` times its largest weight, and rounded to the nearest level."""
+    table, scale = levels(bits, with_zero and bits > 1), bound * w.abs().amax(1, keepdim=True) + TINY
+    return Codes(
+        torch.bucketize((w / scale).contiguous(), (table[1:] + table[:-1]) / 2).float(), bits, scale, table=table
+    )
+
+
+def distribution(activations: Tensor, baseline: Tensor) -> Tensor:
+    """Each channel's histogram, over the range that it has in the baseline. Both are (channels, values)."""
+    low, high = baseline.aminmax(dim=1, keepdim=True)
+    bins = ((activations - low) * (BINS / (high - low + TINY))).clamp_(0, BINS - 1).long()
+    return torch.zeros(len(bins), BINS).scatter_add_(1, bins, torch.ones(1).expand(bins.shape)) / bins.shape[1]
+
+
+def jensen_shannon(p: Tensor, q: Tensor) -> float:
+    """½·KL(P‖M) + ½·KL(Q‖M), with M = (P + Q)/2, in bits, as a mean over the channels."""
+    m = (p + q) / 2 + TINY
+    return max(0, ((p.xlogy(p / m) + q.xlogy(q / m)).sum(1).mean() / (2 * torch.tensor(2).log())).item())
+
+
+def least_width(divergences: dict[int, float], threshold: float) -> int:
+    """The narrowest width within the threshold, or the widest if none is."""
+    return min((bits for bits, divergence in divergences.items() if divergence <= threshold), default=max(divergences))
+
+
+@dataclass(frozen=True)
+class Response:
+    """How a layer's activations respond to each width."""
+
+    divergences: dict[int, float]
+    bounds: dict[int, float]
+    """The clipping bound that keeps closest to the baseline."""
+
+
+def make(study: Study, recipe: Recipe, progress: Progress) -> Draft:
+    learner, options = Learner(study, recipe), recipe.options
+    limits = _limits(study.network, recipe)
+    trains = recipe.effort == "best" or {*options.given} & {*TrainingOptions.model_fields, "lambda1", "integer_bits"}
+    if trains:
+        _train_towards_integers(learner, progress.part(0, 0.7, "Training"))
+        progress = progress.part(0.7, 1)
+    for w in learner.weights.values():
+        w.data.copy_(pruned(w.detach(), options.prune))
+    responses = _responses(learner, limits, progress.part(0, 0.5, "Measuring divergences"))
+
+    def attempt(study: Study, recipe: Recipe, _progress: Progress) -> Draft:
+        widths = _widths([each.divergences for each in responses.values()], _limits(study.network, recipe), recipe)
+        return learner.draft(
+            {
+                name: quantize(learner.weights[name].detach(), bits, responses[name].bounds[bits], options.prune > 0)
+                for name, bits in zip(responses, widths, strict=True)
+            }
+        )
+
+    return sized(attempt, study, recipe, progress.part(0.5, 1), limits, TRIES)
+
+
+def _widths(divergences: list[dict[int, float]], limits: Limits, recipe: Recipe) -> list[int]:
+    """Those for the recipe's threshold, raised as far as the limits require."""
+    least = recipe.options.threshold or 0
+    thresholds = sorted({least, *(value for layer in divergences for value in layer.values() if value > least)})
+    choices = ([least_width(layer, threshold) for layer in divergences] for threshold in thresholds)
+    return next(filter(limits.hold, choices))
+
+
+@torch.no_grad()
+def _responses(learner: Learner, limits: Limits, progress: Progress) -> dict[str, Response]:
+    """Quantizes one layer at a time. Its input is then as in the baseline, so only that layer need run again."""
+    network, responses = learner.network, {}
+    patches: dict[str, list[Tensor]] = {name: [] for name, layer in network.layers.items() if layer.source}
+    sources = [network.layers[name].source or "" for name in patches]
+    for seed, feed in enumerate(learner.feeds):
+        values = network.run(feed, learner.changes(), sources)
+        for (name, drawn), source in zip(patches.items(), sources, strict=True):
+            layer = network.layers[name]
+            count = min(MOST_PATCHES, max(8 * BINS, MOST_PRODUCTS // layer.size))
+            drawn.append(layer.patches(values[source], -(-count // len(learner.feeds)), seed))
+    for name, layer in network.layers.items():
+        inputs = torch.cat(patches.pop(name), 1) if layer.source else None
+        responses[name] = _response(layer, learner.weights[name], inputs, limits, learner.recipe.options.prune > 0)
+        progress(len(responses) / len(network.layers))
+    return responses
+
+
+def _response(layer: Layer, w: Tensor, patches: Tensor | None, limits: Limits, with_zero: bool) -> Response:
+    def activations(w: Tensor) -> Tensor:
+        """An embedding's activations are its weights, which also stand in where the input is not known."""
+        return w.T if patches is None else (w.unflatten(0, (layer.groups, -1)) @ patches.mT).flatten(0, 1)
+
+    baseline = activations(w)
+    before, response = distribution(baseline, baseline), Response({}, {})
+    for bits in limits.widths:
+        tried = []
+        for bound in BOUNDS[: max(1, WIDEST - bits)]:  # The more levels, the less there is to gain by clipping.
+            after = distribution(activations(quantize(w, bits, bound, with_zero).matrix()), baseline)
+            tried.append((jensen_shannon(before, after), bound))
+        response.divergences[bits], response.bounds[bits] = min(tried)
+    return response
+
+
+def _train_towards_integers(learner: Learner, progress: Progress) -> None:
+    """Uniform quantization in the forward pass and none in the backward pass, plus the integer term."""
+    options = learner.recipe.options
+    top = 2 ** ((options.integer_bits or INTEGER_BITS) - 1) - 1
+    lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
+
+    def units() -> dict[str, Tensor]:
+        return {name: w.detach().abs().amax(1, keepdim=True) / top + TINY for name, w in learner.weights.items()}
+
+    def loss(step: int) -> Tensor:
+        scaled = {name: (learner.weights[name] / unit, unit) for name, unit in units().items()}
+        rounded = {name: round_through(w) * unit for name, (w, unit) in scaled.items()}
+        pull = torch.stack([integer_term(w) for w, _ in scaled.values()]).sum()
+        return learner.task_loss(step, learner.changes(rounded)) + lambda1 * pull
+
+    def draft() -> Draft:
+        return learner.draft({name: quantize(w.detach(), WIDEST, 1, False) for name, w in learner.weights.items()})
+
+    learner.fit(loss, draft, progress)
+
+
+def _limits(network: Network, recipe: Recipe) -> Limits:
+    """Each row has a float32 scale, and each layer a table of float32 levels, whose size bounds its width."""
+    total_bits = 8 * 1024 * recipe.weight_memory_kib
+    widths = [bits for bits in recipe.weight_widths if bits <= WIDEST]
+    # In a small memory, the tables for wide codes would take the room of the codes themselves.
+    widths = [bits for bits in widths if 32 * 2**bits * len(network.layers) <= total_bits / 16] or widths[:1]
+    scale_bytes = sum(4 * (layer.rows + 2 ** widths[-1]) for layer in network.layers.values())
+    return replace(Limits.of(network, recipe, scale_bytes), widths=widths)

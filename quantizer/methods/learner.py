@@ -1,0 +1,179 @@
+"""A network's float weights and biases as parameters, for the methods that train them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil
+
+import torch
+from torch import Tensor
+
+from ...schemas.variants import Recipe
+from ..activations import BYTE, input_grids, result_grids, survey
+from ..feeds import Batch
+from ..formats import Codes, Draft
+from ..network import Changes, Format, Layer, Values
+from ..penalty import Limits
+from ..progress import Progress
+from ..study import Study
+from ..training import cosine, train
+from ..widths import best_fit
+from .channels import last_layers, moments, run_adjusted
+from .task import Task, has_labels
+
+STEPS = {"quick": 300, "best": 1500}
+STEPS_AFRESH = {"quick": 1500, "best": 6000}
+RATES = {"adam": 0.01, "sgd": 0.001}
+RATES_AFRESH = {"adam": 0.05, "sgd": 0.1}
+BIAS_UNIT = 0.2  # Of the spread of a layer's outputs: the size that Adam's learning rate is a share of.
+CALIBRATION_SAMPLES, CALIBRATION_VALUES, PROBE_SAMPLES = 256, 2**26, 64
+LOOKS = 10  # How often a stretch of training looks whether it has reached `stop_at`.
+
+
+class Learner:
+    """`afresh` says that the weights have far to go, as they do from scratch, and so need labels and longer strides."""
+
+    def __init__(self, study: Study, recipe: Recipe, afresh: bool = False) -> None:
+        self.study, self.recipe, self.network = study, recipe, study.network
+        options, layers = recipe.options, study.network.layers.values()
+        afresh = afresh or options.from_scratch
+        needs_labels = options.from_scratch or study.validation.near_chance
+        prefers_labels = needs_labels or (has_labels(study) and (afresh or options.stop_at is not None))
+        self.task = Task(study, options.learn_from == "labels" if options.learn_from else prefers_labels)
+        self.epoch_steps = max(1, len(study.training) // options.batch)
+        usual_steps = (STEPS_AFRESH if afresh else STEPS)[recipe.effort]
+        self.steps = ceil(options.epochs * self.epoch_steps) if options.epochs else usual_steps
+        self.rate = options.learning_rate or (RATES_AFRESH if afresh else RATES)[options.optimizer]
+
+        calibration = study.training[: min(CALIBRATION_SAMPLES, 1 + CALIBRATION_VALUES // study.facts.peak_activations)]
+        self.feeds = [batch.feed for batch in calibration.batches()]
+        """A few training samples, from which ranges and moments are taken."""
+        self.weights: Values = {layer.name: self.network.matrix(layer).clone() for layer in layers}
+        """By layer, as (rows, columns)."""
+        self.biases: Values = {layer.bias: self.network.constants[layer.bias].clone() for layer in layers if layer.bias}
+        if options.from_scratch:
+            self._draw_weights()
+        self.units = self._units()
+        """The size of each parameter, so that one learning rate suits every layer."""
+        for parameter in (self.weights | self.biases).values():
+            parameter.requires_grad_()
+
+    def changes(self, weights: Values | None = None, inputs: Mapping[str, Format] | None = None) -> Changes:
+        """The network with its present parameters, but for the matrices given."""
+        matrices = self.weights | (weights or {})
+        stored = {name: self.network.layers[name].as_weight(matrix) for name, matrix in matrices.items()}
+        return Changes(self.biases | stored, inputs or {})
+
+    def batches(self, step: int) -> list[Batch]:
+        size = self.recipe.options.batch
+        return [*self.study.training.for_step(step, size).batches(size)]
+
+    def task_loss(self, step: int, changes: Changes) -> Tensor:
+        return torch.stack(
+            [self.task.loss(batch, self.task.run(batch, changes)) for batch in self.batches(step)]
+        ).mean()
+
+    def fit(
+        self,
+        loss: Callable[[int], Tensor],
+        draft: Callable[[], Draft],
+        progress: Progress,
+        steps: range | None = None,
+        *,
+        extra: Sequence[tuple[Tensor, float]] = (),
+        state: Sequence[Tensor] = (),
+        after_step: Callable[[int], None] | None = None,
+    ) -> bool:
+        """Descends on `loss(step)` for these of the run's steps, and says whether `draft()` has reached `stop_at`.
+
+        `extra` holds the method's own parameters, each with its unit, and `state` what else a checkpoint must keep.
+        """
+        options, steps = self.recipe.options, range(self.steps) if steps is None else steps
+        reached = False
+
+        def schedule(done: float) -> float:
+            epoch = (steps.start + round(done * len(steps))) // self.epoch_steps
+            return cosine(done) if options.schedule == "cosine" else 0.5**epoch
+
+        def after(number: int) -> bool:
+            nonlocal reached
+            if after_step:
+                after_step(steps[number])
+            progress((number + 1) / len(steps))
+            if options.stop_at is not None and (number + 1) % ceil(len(steps) / LOOKS) == 0:
+                reached = self.study.validate(draft()).accuracy >= options.stop_at
+            return reached
+
+        parameters = [(tensor, self.units[name]) for name, tensor in (self.weights | self.biases).items()]
+        groups = [{"params": [tensor], "lr": self.rate * unit} for tensor, unit in (*parameters, *extra)]
+        checkpoint = self.study.checkpoint(self.recipe)
+        train(
+            torch.optim.Adam(groups, fused=True)
+            if options.optimizer == "adam"
+            else torch.optim.SGD([tensor for tensor, _ in (*parameters, *extra)], self.rate),
+            lambda number: loss(steps[number]),
+            len(steps),
+            schedule=schedule,
+            after_step=after,
+            state=state,
+            seed=self.recipe.seed,
+            checkpoint=checkpoint and checkpoint.with_stem(f"{checkpoint.stem}-{steps.start}"),
+        )
+        return reached
+
+    @torch.no_grad()
+    def draft(self, weights: dict[str, Codes]) -> Draft:
+        """The variant with these codes and the present biases, its activations' grids fitted to them."""
+        draft = Draft(weights, {name: bias.clone() for name, bias in self.biases.items()}, effort=self.recipe.effort)
+        spreads = survey(self.network, self.feeds, draft.changes(self.network))
+        draft.inputs = input_grids(self.network, spreads, self.recipe.input_bits)
+        draft.results = result_grids(self.network, spreads, draft.inputs)
+        return draft
+
+    def narrow_inputs(self, draft: Callable[[], Draft]) -> Mapping[str, Format]:
+        """The grids that training must feel. From 8 bits on, their noise is too faint to be worth the time."""
+        narrow = self.recipe.input_bits < BYTE
+        return {name: grid for name, grid in draft().inputs.items() if grid.bits < BYTE} if narrow else {}
+
+    @torch.no_grad()
+    def fit_widths(
+        self, choices: Sequence[Sequence[int]], rounded: Callable[[str, int], Tensor], limits: Limits
+    ) -> dict[str, int]:
+        """One of each layer's choices: the widest if they fit, else those whose rounding changes the outputs least."""
+        widths = [max(each) for each in choices]
+        if not limits.hold(widths):
+            batches = [*self.study.training[:PROBE_SAMPLES].batches()]
+            before = [self.task.run(batch, self.changes()) for batch in batches]
+
+            def change(name: str, bits: int) -> float:
+                changes = self.changes({name: rounded(name, bits)})
+                after = (self.task.run(batch, changes) for batch in batches)
+                return sum(self.study.fidelity.distance(*pair).item() for pair in zip(after, before, strict=True))
+
+            pairs = zip(self.weights, choices, strict=True)
+            widths = best_fit([{bits: change(name, bits) for bits in each} for name, each in pairs], limits)
+        return dict(zip(self.weights, widths, strict=True))
+
+    def _draw_weights(self) -> None:
+        """Random weights, scaled layer by layer so that each one's outputs have mean 0 and a spread of 1.
+
+        Inputs in any unit thus train alike (Mishkin and Matas, 2016). The last layers start out near the labels' mean.
+        """
+        generator, last = torch.Generator().manual_seed(self.recipe.seed), last_layers(self.network)
+        for weights in self.weights.values():
+            weights.normal_(0, weights.shape[1] ** -0.5, generator=generator)
+        for bias in self.biases.values():
+            bias.zero_()
+
+        def standardize(layer: Layer, mean: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
+            centre, size = (self.task.target_mean, self.task.target_spread / 2) if layer in last else (0, 1)
+            gain = size / spread.square().mean().sqrt()
+            self.weights[layer.name] *= gain
+            self.biases[layer.bias or ""] += centre - gain * mean
+            return gain, centre - gain * mean
+
+        run_adjusted(self.network, self.feeds, self.changes(), standardize)
+
+    def _units(self) -> dict[str, float]:
+        units = {name: weights.square().mean().sqrt().item() for name, weights in self.weights.items()}
+        for name, (_, spread) in moments(self.network, self.feeds, self.changes()).items():
+            units[self.network.layers[name].bias or ""] = BIAS_UNIT * spread.mean().item()
+        return units

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import onnx
 
 from ..schemas import InputError
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession, SessionOptions
+    from onnxruntime import InferenceSession
 
 CPU = "CPUExecutionProvider"
 REMOTE = "AzureExecutionProvider"
@@ -33,9 +33,12 @@ def open_session(
     model: onnx.ModelProto | bytes,
     threads: int | None = None,
     providers: Sequence[str] = (CPU,),
-    options: "SessionOptions | None" = None,
+    options: Any = None,
 ) -> "InferenceSession":
-    """A session for a model that came through `load_model` or was made here. By default it uses every core."""
+    """A session for a model that came through `load_model` or was made here.
+
+    By default it uses every core. `options` are ONNX Runtime's `SessionOptions`.
+    """
     runtime = onnx_runtime()
     settings = options or runtime.SessionOptions()
     settings.intra_op_num_threads = threads or 0

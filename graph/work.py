@@ -64,6 +64,7 @@ def work(calls: list[Call], varying: set[str], parameters: int, samples: int) ->
 
 def _terms(call: Call) -> Terms:
     operator = call.node.op_type
+    measures: dict[str, float]
     read, written = (sum(map(prod, shapes)) for shapes in (call.inputs[:1], call.outputs))
     if operator in CONVOLUTIONS:
         kind, measures = _convolution(call)
@@ -101,7 +102,7 @@ def _convolution(call: Call) -> tuple[str, dict[str, float]]:
     filters, depth, *window = weight_shape(call)
     groups, width = attribute(call.node, "group", 1), call.outputs[0][-1]
     read, taps = prod(call.inputs[0]), prod(call.outputs[0]) // max(1, filters) * prod(window)
-    measures = {"macs": macs(call), "read": read, "weights": filters * depth * prod(window)}
+    measures: dict[str, float] = {"macs": macs(call), "read": read, "weights": filters * depth * prod(window)}
     patches = {"patches": taps * depth * groups}
     if groups > 1:
         kind = "depthwise" if depth == 1 and filters == groups and groups % 4 == 0 else None

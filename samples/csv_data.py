@@ -1,7 +1,6 @@
 """A table with one sample in each row."""
 
 import tempfile
-from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -18,16 +17,14 @@ LABEL_HEADINGS = ("label", "labels", "class", "target", "y")
 def read_csv(stream: IO[bytes], steps: Preprocessing) -> Samples:
     """The numbers go to a nameless file row by row, so the table need not fit in memory."""
     table = Table(stream, "dataset")
-    rows = iter(table)
-    first = next(rows, None)
-    label = _label_column(table, first, steps.label_column) if first else None
+    label = _label_column(table, steps.label_column)
     has_row_numbers = table.headings is not None and not table.headings[0]  # As pandas and R write them.
-    features = [column for column in range(has_row_numbers, table.width) if column != label]
-    if first is None or not features:
+    features = [column for column in table.numeric_columns if column >= has_row_numbers and column != label]
+    if not features:
         raise InputError("dataset", "it is not an .npz, .npy or zip file, nor a table of numbers. Give one of those.")
     labelled: list[Row] = []
     with tempfile.TemporaryFile() as numbers:
-        for row in chain([first], rows):
+        for row in table:
             numbers.write(np.array(table.numbers(row, features)).tobytes())
             if label is not None:
                 labelled.append(Row(row.line, [row.cells[label]]))
@@ -37,14 +34,14 @@ def read_csv(stream: IO[bytes], steps: Preprocessing) -> Samples:
     return Samples({UNNAMED: inputs}, labels)
 
 
-def _label_column(table: Table, first: Row, declared: str | None) -> int | None:
+def _label_column(table: Table, declared: str | None) -> int | None:
     headings = [heading.casefold() for heading in table.headings or ()]
     if declared is None:
         named = [headings.index(name) for name in LABEL_HEADINGS if name in headings]
         if "x" in headings and "y" in headings:  # These are coordinates.
             named.remove(headings.index("y"))
-        ends_in_words = first.cells[-1][:1].isalpha() and first.cells[-1].casefold() not in ("nan", "inf", "na")
-        return named[0] if named else table.width - 1 if ends_in_words else None
+        last = table.width - 1
+        return named[0] if named else None if last in table.numeric_columns else last
     if declared.casefold() in headings:
         return headings.index(declared.casefold())
     if declared.isdecimal() and 1 <= int(declared) <= table.width:

@@ -79,7 +79,7 @@ def _reshaped(held: Shape, accepted: Accepted) -> Shape | None:
         lengths = iter(long_held)
         return tuple(1 if length == 1 else next(lengths) for length in accepted)
     fixed = tuple(length for length in accepted if length)
-    return fixed if fixed == accepted and len(long_held) == 1 and prod(held) == prod(fixed) else None
+    return fixed if len(fixed) == len(accepted) and len(long_held) == 1 and prod(held) == prod(fixed) else None
 
 
 def _misfit(held: Shape, wanted: TensorFacts) -> InputError:

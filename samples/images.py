@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,17 +23,17 @@ Size = tuple[int, int]
 """Height and width."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Images:
     """Image files. They may differ in size, so `shape` speaks of the first, and `Resized` makes them alike."""
 
     names: Sequence[str]
     read: Callable[[str], bytes]
     channels: int = 3
+    shape: tuple[int, ...] = field(init=False)
 
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        return (len(self.names), *self[0].shape)
+    def __post_init__(self) -> None:
+        self.shape = (len(self.names), *self[0].shape)
 
     def with_channels(self, channels: int) -> "Images":
         if channels not in MODES:
@@ -94,7 +93,8 @@ def _resampled(image: np.ndarray, size: Size) -> np.ndarray:
         return image
     _check_pixels(size)
     planes = np.moveaxis(image if image.dtype == np.uint8 else image.astype(np.float32), 2, 0)
-    return np.dstack([Image.fromarray(plane).resize(size[::-1], Image.Resampling.BILINEAR) for plane in planes])
+    resized = (Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BILINEAR) for plane in planes)
+    return np.dstack([np.asarray(plane) for plane in resized])
 
 
 def _check_pixels(size: Size) -> None:

@@ -1,6 +1,7 @@
 """Labels as numbers: int64 for classes, float32 for quantities."""
 
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -29,13 +30,25 @@ def _typed(values: np.ndarray) -> np.ndarray:
 
 
 def _numbered(names: np.ndarray, classes: Sequence[str] | None) -> np.ndarray:
-    found, positions = np.unique(names, return_inverse=True)
-    if classes is None:
-        are_numbers = all(name.isdecimal() and len(name) < 10 for name in found)
-        return found.astype(np.int64)[positions] if are_numbers else positions.astype(np.int64)
-    number = {name: position for position, name in enumerate(classes)}
+    spellings, positions = np.unique(names, return_inverse=True)
+    found = [normalize("NFKC", name) for name in spellings]  # macOS spells accents its own way.
+    if classes is None and all(name.isdecimal() and len(name) < 10 for name in found):
+        return np.array([int(name) for name in found], np.int64)[positions]
+    number = {normalize("NFKC", name): position for position, name in enumerate(classes or _distinct(found))}
     if strangers := [name for name in found if name not in number]:
         raise InputError(
             "preprocessing.classes", f"the data has a class '{strangers[0]}', which is not listed. Add it."
         )
     return np.array([number[name] for name in found], np.int64)[positions]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """The names in order. A stray second spelling would shift the number of every class after it."""
+    by_gist: dict[str, str] = {}
+    for name in sorted(names):
+        if (twin := by_gist.setdefault(name.casefold().rstrip(". "), name)) != name:
+            raise InputError(
+                "dataset",
+                f"'{twin}' and '{name}' may be one class or two. Spell them alike, or list both under `classes`.",
+            )
+    return list(by_gist.values())

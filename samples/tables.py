@@ -43,6 +43,9 @@ class Table:
         self.headings = cells if is_heading else None
         self.width = len(cells)
         self._start = first.line + is_heading
+        body = [row.cells[self._columns] for row in survey if row.line >= self._start]
+        self.numeric_columns = sorted({i for cells in body for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)})
+        """Those that hold a number in any of the first rows."""
         self._decimal_mark = self._surveyed_mark(survey)
 
     def __iter__(self) -> Iterator[Row]:

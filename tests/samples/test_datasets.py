@@ -88,6 +88,7 @@ def test_a_large_file_is_never_held_in_memory(opened, save):
         (np.eye(3)[[2, 0, 1]], [2, 0, 1]),
         (np.array([2.0, 0.0, 1.0]), [2, 0, 1]),
         (np.array(["dog", "ant", "cat"]), [2, 0, 1]),
+        (np.array(["\u00e9t\u00e9", "ant", "e\u0301te\u0301"]), [1, 0, 1]),
         (np.array([0.5, 1.0, 2.0]), [0.5, 1, 2]),
     ],
 )

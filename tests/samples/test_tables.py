@@ -28,9 +28,10 @@ def read(tmp_path):
         ",a, b ,label,\n, 1.5 ,2000,1,\n,-3,0.125,0,\n",
         ",a,b,label\n0,1.5,2000,1\n1,-3,0.125,0\n",
         "a,b,label\n1.5,2000,1\na,b,label\n-3,0.125,0\n",
+        "file,a,b,label,remarks\nx.wav,1.5,2000,1,checked\ny.wav,-3,0.125,0,\n",
         "1.5,2000,setosa\n-3,0.125,other\n",
     ],
-    ids=["clean", "windows", "semicolons", "tabs", "quoted", "title", "margins", "pandas", "joined", "bare"],
+    ids=["clean", "windows", "semicolons", "tabs", "quoted", "title", "margins", "pandas", "joined", "words", "bare"],
 )
 def test_a_table_reads_the_same_however_it_was_saved(read, text):
     assert read(text) == ([[1.5, 2000], [-3, 0.125]], [1, 0])
@@ -62,6 +63,7 @@ def test_three_decimals_are_read_only_where_the_table_shows_its_mark(read):
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: it has more cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "line 3: this is not valid CSV"),
         ("a,label\n1,cat\n2,\n3,dog\n", "line 3: its label is missing"),
+        ("a,label\n1,cat\n2,Cat\n", "'Cat' and 'cat' may be one class or two"),
         ("Just some words\n", "nor a table of numbers"),
     ],
 )

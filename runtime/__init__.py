@@ -2,10 +2,11 @@
 
 from .bundle import Bundle, open_bundle, write_bundle
 from .hooks import Frame, Hooks
+from .launch import run, start
 from .ledger import Change, RunReport
 from .options import Options
 from .seal import generate_keys
-from .system import System, run, start
+from .system import System
 from .taps import Sample
 
 __all__ = [

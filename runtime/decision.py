@@ -78,6 +78,10 @@ class Decider:
         binding = frozenset((name, key, left) for name, key, left in figures if name == "limits" or left < 1)
         return Situation(frozenset(lost), binding, cut)
 
+    def misses(self, cut: frozenset[Pair]) -> bool:
+        """Whether any of these connections matters: it is a link, or some plan sends frames over it."""
+        return bool(self.situation(Condition(), cut).lost) or any(plan.casualties(set(), cut) for plan in self.plans)
+
     def decide(self, situation: Situation) -> Decision:
         """The table's answer if the situation was foreseen, and otherwise the best that the stored plans allow."""
         number = self._foreseen.get(situation[:2])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,14 @@ CPU = "CPUExecutionProvider"
 REMOTE = "AzureExecutionProvider"
 LOG_FATAL_ONLY = 4  # errors come back as exceptions
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "str"}
+
+
+def onnx_runtime() -> ModuleType:
+    """It sends telemetry unless it is told otherwise before it is imported."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime
 
 
 class Port(NamedTuple):
@@ -47,9 +56,7 @@ class Engine:
     """A loaded model. `provider` is the one asked for if this installation has it, and otherwise the CPU's."""
 
     def __init__(self, model: bytes, name: str, provider: str, threads: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime  # only now: it sends telemetry unless told first, and stand-ins need not load it
-
+        onnxruntime = onnx_runtime()
         self.provider = provider if provider in set(onnxruntime.get_available_providers()) - {REMOTE} else CPU
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, LOG_FATAL_ONLY

@@ -59,7 +59,8 @@ class RunReport(Document):
 class Ledger:
     """Not thread-safe."""
 
-    def __init__(self, decider: Decider, local: Iterable[str]) -> None:
+    def __init__(self, decider: Decider, local: Iterable[str], log_level: int = logging.INFO) -> None:
+        self._log_level = log_level
         self._plans, self._local = decider.plans, set(local)
         first = decider.plans[0]
         read = {first.origin(source) for sources in first.sources.values() for source, i in sources if not i.previous}
@@ -79,7 +80,7 @@ class Ledger:
     def note(self, text: str) -> None:
         if text not in self._notes:
             self._notes[text] = None
-            log.info(text)
+            log.log(self._log_level, text)
 
     def killed(self, parts: set[str], at_s: float) -> None:
         if not (self.switches and parts <= set(self.switches[-1].down)):
@@ -98,6 +99,11 @@ class Ledger:
         change = self._change(max(0, at_s), lost, decision)
         if self.switches and change.but(at_s=0) == self.switches[-1].but(at_s=0):
             return
+        if not self.switches and lost:
+            self.note(f"The run started without {', '.join(change.down)}.")
+        elif self.switches:
+            down = ", ".join(change.down) or "nothing"
+            log.log(self._log_level, "At %.2f s, with %s down, plan %d runs.", change.at_s, down, change.plan)
         self.switches.append(change)
         self._spans.append((change.at_s, decision))
         if change.placements:

@@ -73,7 +73,7 @@ class Node:
                 self._executor.taps = command["taps"]
             case "deploy":
                 try:
-                    self._shelf.replace((command["network"], command["variant"]), connection.recv_bytes())
+                    self._shelf.replace(tuple(command["key"]), connection.recv_bytes())
                     self._uplink.tell("deployed", refusal=None)
                 except InputError as error:
                     self._uplink.tell("deployed", refusal=error.message)
@@ -153,12 +153,11 @@ class Node:
         self._shelf.preload()
 
     def _may_begin(self, cut: frozenset[Pair], impatient: bool) -> bool:
-        """A node starts the clock when everyone is there, or joins a running system once that has taken it in."""
+        """A node starts the clock when everyone is connected, or joins a running system once that has taken it in."""
         alive = self._membership.reachable()
         if self._clock.started:
             return len(alive) > 1 or impatient
-        complete = alive == self._options.endpoints.keys() and not self._decider.plans[0].casualties(set(), cut)
-        if complete or impatient:
+        if impatient or (alive == self._options.endpoints.keys() and not self._decider.misses(cut)):
             self._clock.catch_up(-LEAD_IN_S)
             self._gossip()
         return self._clock.started

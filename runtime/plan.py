@@ -129,8 +129,12 @@ class Plan:
                 arriving += [] if given.previous else [arrives]
             return bool(arriving) and not any(arriving)
 
-        while more := {task for task in self.workload.tasks if task not in stopped and starved(task)}:
-            stopped |= more
+        before = -1
+        while before < len(stopped):  # only `previous` inputs need a further pass
+            before = len(stopped)
+            for task in self.workload.tasks:
+                if task not in stopped and starved(task):
+                    stopped.add(task)
         return frozenset(stopped)
 
     @cached_property

@@ -1,10 +1,11 @@
 """The variants that one processor holds in memory, and their replacement by newer versions."""
 
+import threading
 from collections.abc import Callable
 
 from ..schemas import Hardware, InputError, Processor
 from .bundle import Bundle, VariantKey
-from .engine import Engine
+from .engine import Engine, onnx_runtime
 from .plan import Plan
 
 
@@ -21,6 +22,9 @@ class Shelf:
             # An idle spare has all its memory free for the first plan that will need it.
             self._standing = next(filter(None, map(self._placed, plans)), set()) & self._files.keys()
         self.engines: dict[VariantKey, Engine] = {}
+        self._changing = threading.Lock()
+        if self._files:
+            onnx_runtime()  # its import is too slow to be left until a failure
 
     def has_model(self, key: VariantKey) -> bool:
         return key in self._files
@@ -30,13 +34,15 @@ class Shelf:
         needed = self._placed(plan) & self._files.keys()
         if not needed <= self.engines.keys():
             kept = self._standing if needed <= self._standing else needed
-            self.engines = {key: engine for key, engine in self.engines.items() if key in kept}
-            self._load(needed)
+            with self._changing:
+                self.engines = {key: engine for key, engine in self.engines.items() if key in kept}
+                self._load(needed)
 
     def preload(self) -> None:
         """Loads the variants that wait in spare memory, unless others are using it."""
         if self.engines.keys() <= self._standing:
-            self._load(self._standing)
+            with self._changing:
+                self._load(self._standing)
 
     def replace(self, key: VariantKey, model: bytes) -> None:
         """Loads a new version beside the old, tries it, and only then puts it in service."""
@@ -47,9 +53,10 @@ class Shelf:
             raise InputError(
                 "model", f"it does not take and give the same tensors as {_named(key)}. Keep names, types and shapes."
             )
-        self._files[key] = model
-        if key in self.engines:
-            self.engines = self.engines | {key: new}
+        with self._changing:
+            self._files[key] = model
+            if key in self.engines:
+                self.engines = self.engines | {key: new}
 
     def _placed(self, plan: Plan) -> set[VariantKey]:
         return {plan.variant(task) for task in plan.workload.tasks if plan.hosts[task] == self._processor.id}

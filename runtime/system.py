@@ -1,10 +1,10 @@
 """One machine's part of a running system. The launcher starts the nodes and keeps the record; it decides nothing."""
 
 import atexit
+import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from math import inf
 from typing import Any, Self
 
@@ -36,7 +36,9 @@ class System:
         _require("kill", to_kill, problem.hardware.parts())
         self._decider = Decider(problem, self.bundle.table)
         self.options = options.completed(self._decider.processors, [p.id for p in problem.hardware.processors])
-        self._clock, self._ledger = Clock(), Ledger(self._decider, self.options.only)
+        # A run without an end must not keep its notes for its report.
+        level = logging.INFO if options.seconds else logging.WARNING
+        self._clock, self._ledger = Clock(), Ledger(self._decider, self.options.only, level)
         self._changed = threading.Condition()  # guards the ledger and all below
         self._children: dict[str, Child] = {}
         self._failure: InputError | None = None
@@ -112,16 +114,14 @@ class System:
         """Replaces a variant's ONNX file on this machine between two frames. If it is refused, the old one runs on."""
         _require("network", [network], [name for name, _ in self.bundle.models])
         _require("variant", [variant], [name for of, name in self.bundle.models if of == network])
-        content, children = content_of(model), list(self._children.values())
+        key, content = (network, variant), content_of(model)
         with self._deploying:
-            self._refusals.clear()
-            for child in children:
-                child.command("deploy", content, network=network, variant=variant)
-            with self._changed:
-                self._changed.wait_for(lambda: all(child in self._refusals or child.exited for child in children))
-            for refusal in filter(None, self._refusals.values()):
+            refusals = self._offer(key, content, list(self._children.values()))
+            if refusal := next(filter(None, refusals.values()), None):
+                accepting = [child for child, refused in refusals.items() if not refused]  # with other providers
+                self._offer(key, self._deployed.get(key, self.bundle.models[key]), accepting)
                 raise InputError("model", refusal)
-            self._deployed[network, variant] = content
+            self._deployed[key] = content
 
     def tap(self, network: str, receiver: Callable[[Sample], object] | None, every: int = 1) -> None:
         """Hands every so many of a network's frames to a function, or stops doing so. A slow one misses samples."""
@@ -181,11 +181,20 @@ class System:
         self._children = self._children | children
         for child in children.values():
             child.introduce(self._content, self.options)
-            for (network, variant), content in self._deployed.items():
-                child.command("deploy", content, network=network, variant=variant)
+            for key, content in self._deployed.items():
+                child.command("deploy", content, key=key)
             child.command("tap", taps=self._taps.rates)
             self._send_report([child])
             child.command("begin")
+
+    def _offer(self, key: VariantKey, model: bytes, children: list[Child]) -> dict[Child, str | None]:
+        """Sends nodes a model, and returns why each refused it, if it did."""
+        self._refusals = {}
+        for child in children:
+            child.command("deploy", model, key=key)
+        with self._changed:
+            self._changed.wait_for(lambda: all(child in self._refusals or child.exited for child in children))
+        return self._refusals
 
     def _lost_with(self, part: str, place: str) -> set[str]:
         hardware = self.bundle.problem.hardware
@@ -225,34 +234,6 @@ class System:
                     if event["status"] and not child.doomed:
                         ledger.note(f"The process of {name} ended with status {event['status']}.")
             self._changed.notify_all()
-
-
-def start(bundle: Source, *, public_key: Source | None = None, **options: Any) -> System:
-    """Starts this machine's processes, and returns when they take frames. `Options` lists the keywords."""
-    return System(bundle, public_key, validated(Options, options))
-
-
-def run(
-    bundle: Source,
-    seconds: float | None = None,
-    *,
-    kill: Iterable[tuple[str, float]] = (),
-    public_key: Source | None = None,
-    **options: Any,
-) -> RunReport:
-    """Runs a bundle for some seconds or until Ctrl-C, killing each listed part at its second."""
-    kills = sorted(kill, key=lambda each: each[1])
-    settings = validated(Options, {"seconds": seconds, **options})
-    for part, second in kills:
-        if not 0 <= second < (settings.seconds or inf):
-            raise InputError("kill", f"{part} would be killed at {second:g} s, outside the run. Give a time within it.")
-    with System(bundle, public_key, settings, to_kill=[part for part, _ in kills]) as system:
-        with suppress(KeyboardInterrupt):
-            for part, second in kills:
-                system.wait(second)
-                system.kill(part)
-            system.wait()
-        return system.stop()
 
 
 def _require(place: str, names: Iterable[str], known: Collection[str]) -> None:

@@ -50,7 +50,7 @@ def _not_a_flag(value: Any) -> Any:
 
 LARGEST_FIGURE = 1e12
 
-Id = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^,\x00-\x1f]+$")]
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^,\x00-\x1f]+$")]
 Amount = Annotated[float, Field(ge=0, le=LARGEST_FIGURE), BeforeValidator(_not_a_flag)]
 Positive = Annotated[float, Field(gt=0, le=LARGEST_FIGURE), BeforeValidator(_not_a_flag)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]

@@ -14,6 +14,7 @@ MOST_VALUES = 5_000_000  # with YAML aliases expanded
 MOST_NESTING = 32
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_NOT_IN_JSON = "Look there for a trailing comma, a comment, a code fence, or a missing quote or bracket."
 
 
 class _Loader(yaml.CSafeLoader):
@@ -27,8 +28,10 @@ class _Loader(yaml.CSafeLoader):
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         merges = any(key.tag == _MERGE for key, _ in node.value)
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
+                if value.tag == _NULL and not value.value:  # A forgotten limit must not pass for no limit.
+                    raise InputError(_line(key.start_mark), f"'{key.value}' has no value. Give one, or remove the key.")
                 if key.value in seen:
                     raise InputError(_line(key.start_mark), f"the key '{key.value}' appears twice. Keep one.")
                 seen.add(key.value)
@@ -42,7 +45,7 @@ def parse_json(text: bytes | str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_duplicates)
     except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno}", f"this is not valid JSON: {error.msg}. Correct it there.") from None
+        raise InputError(f"line {error.lineno}", f"this is not valid JSON: {error.msg}. {_NOT_IN_JSON}") from None
     except UnicodeDecodeError:
         raise InputError("", "this is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
@@ -60,7 +63,7 @@ def parse_yaml(text: bytes | str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         cause = " ".join(filter(None, (error.context, error.problem)))
-        fix = "Check the indentation (spaces, not tabs), brackets and colons there."
+        fix = "Look there for a tab, a no-break space, a code fence, or a missing bracket or colon."
         raise InputError(_line(error.problem_mark), f"this is not valid YAML: {cause}. {fix}") from None
     except yaml.YAMLError:
         raise InputError("", "this is not UTF-8 text, or it holds a control character. Save it as UTF-8.") from None

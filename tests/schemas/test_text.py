@@ -22,6 +22,7 @@ CLEAN = "processors:\n  - id: dsp\n    memory_mib: 1000\n    precisions: {int8: 
         CLEAN.replace("1000", "'1000'"),
         CLEAN.replace("0.5", ".5"),
         CLEAN.replace("int8", "INT8"),
+        CLEAN.replace("dsp", "' dsp '"),
         "---\n# a comment\n\n" + CLEAN + "...\n",
     ],
 )
@@ -43,6 +44,7 @@ def test_merged_keys_may_be_overridden_at_any_depth():
     ("parse", "text", "cause"),
     [
         (parse_yaml, "a: 1\nb: 2\na: 3\n", "line 3: the key 'a' appears twice"),
+        (parse_yaml, "a: 1\ndeadline_ms:\n", "line 2: 'deadline_ms' has no value"),
         (parse_json, '{"a": 1, "a": 2}', "'a' appears twice"),
         (parse_json, '{"a": 1,\n}', "line 2"),
         (parse_yaml, "a:\n\tb: 1\n", "line 2"),

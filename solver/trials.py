@@ -6,7 +6,6 @@ from time import monotonic
 from typing import TypeVar
 
 from ..schemas import InputError, Mapping, Problem
-from . import solve
 
 Item = TypeVar("Item")
 
@@ -46,9 +45,11 @@ class Trials:
     ) -> Mapping:
         if not (limit_s := self.left_s * share):
             return Mapping(status="unknown")
-        if problem.survive:
-            from .resilience.survival import survive  # which itself makes trials, of problems without `survive`
+        # Imported late: OR-Tools is slow to load, and `survive` itself makes trials.
+        from .resilience.survival import survive
+        from .search import solve
 
+        if problem.survive:
             return survive(
                 problem, time_limit_s=limit_s, first_found=first_found, workers=self._workers, stop=self._stop
             )

@@ -6,6 +6,7 @@ from typing import Any
 from ...rules import Layout
 from ...schemas import Mapping, Problem
 from ...schemas.explanations import Fix
+from ...schemas.problem import CARRIED_TOTALS
 from ..trials import Trials
 from . import phrases
 from .bisection import in_steps, nearest_good, rounded
@@ -16,7 +17,7 @@ AMPLE = 1e6  # times a figure is as good as no limit
 
 
 def smallest_fix(requirement: Requirement, problem: Problem, core: Problem, trials: Trials) -> Fix | None:
-    """`core` is an infeasible part of the problem. A fix is returned only once a mapping has been found that meets it."""
+    """`core` is an infeasible part of the problem. A fix is returned only with a mapping found that meets it."""
     if not (found := _smallest_value(requirement, problem, core, trials)):
         return None
     [value], unit = found, requirement.unit
@@ -43,7 +44,8 @@ def _smallest_value(requirement: Requirement, problem: Problem, core: Problem, t
     """In a tuple, since None is a value too."""
     if not isinstance(requirement.value, int | float):
         return _other_choice(requirement, problem, trials)
-    if problem.survive and requirement.needed:  # a mapping does not show what its fallbacks need
+    # A mapping shows what its spares weigh and cost, but not what else its fallbacks need.
+    if problem.survive and requirement.needed and requirement.aim not in CARRIED_TOTALS:
         waiver = AMPLE * max(requirement.value, 1) if requirement.waiver is None else requirement.waiver
         requirement = replace(requirement, waiver=waiver, needed=None, aim=None, snap=in_steps(None))
     if (far := _tried(requirement, problem, requirement.waiver, trials)) is None:
@@ -55,10 +57,10 @@ def _smallest_value(requirement: Requirement, problem: Problem, core: Problem, t
     # What the core needs is a floor that is cheap to find, and most often enough for the whole.
     aimed = requirement.aim and _aimed(requirement, core, trials)
     least = nearest(core, requirement.value, min(aimed, far) if aimed else far)
-    if least == far or _tried(requirement, problem, least, trials) is not None:
-        return (least,)
-    aimed = requirement.aim and _aimed(requirement, problem, trials)
-    return (nearest(problem, least, min(aimed, far) if aimed else far),)
+    if least != far and _tried(requirement, problem, least, trials) is None:
+        aimed = requirement.aim and _aimed(requirement, problem, trials)
+        least = nearest(problem, least, min(aimed, far) if aimed else far)
+    return (least,) if trials.left_s or requirement.needed else None  # a bisection cut short is far from the mark
 
 
 def _other_choice(requirement: Requirement, problem: Problem, trials: Trials) -> tuple[Any] | None:

@@ -57,7 +57,9 @@ def ruled_out(network: Network) -> str:
 def demands(capacity: str, problem: Problem, networks: list[Network]) -> str:
     """The least that each network takes of a capacity."""
     _, unit = CAPACITIES.get(capacity, ("", ""))
-    least = {n.id: min((demand(variant, capacity) for variant, _ in _ways(problem, n)), default=0) for n in networks}
+    least = {
+        n.id: min((demand(variant, capacity) for variant, _ in ways_to_run(problem, n)), default=0) for n in networks
+    }
     text = listed(f"{name} needs {quantity(amount, unit)}" for name, amount in least.items() if amount)
     if (
         text
@@ -71,7 +73,7 @@ def demands(capacity: str, problem: Problem, networks: list[Network]) -> str:
 def run_times(problem: Problem, networks: list[Network]) -> str:
     """The least time that these networks and all that they read take, the longest first."""
     least_ms = {
-        network.id: min((variant.latency_ms[host] for variant, host in _ways(problem, network)), default=0)
+        network.id: min((variant.latency_ms[host] for variant, host in ways_to_run(problem, network)), default=0)
         for network in with_only(problem, [network.id for network in networks]).application.networks
     }
     slowest = sorted(filter(least_ms.get, least_ms), key=lambda name: -least_ms[name])
@@ -96,11 +98,11 @@ def too_little(problem: Problem, networks: list[Network]) -> str:
 
 
 def able_hosts(problem: Problem, network: Network) -> list[str]:
-    return list(dict.fromkeys(host for _, host in _ways(problem, network)))
+    return list(dict.fromkeys(host for _, host in ways_to_run(problem, network)))
 
 
-def _ways(problem: Problem, network: Network) -> list[tuple[Variant, str]]:
-    """The variants that reach a network's floor, on the allowed processors that have a latency and precision for them."""
+def ways_to_run(problem: Problem, network: Network) -> list[tuple[Variant, str]]:
+    """The variants that reach a network's floor, on the allowed processors that can run them."""
     pin = problem.pinned.get(network.id)
     return [
         (variant, processor.id)

@@ -15,6 +15,7 @@ from ...schemas.workload import US_PER_MS, microseconds
 from .bisection import in_steps, nearest_good
 
 MOST_PASSES = 12  # a schedule that has not settled by then is taken to fall behind for ever
+MARGIN_STEP = 0.001
 Run = tuple[str, int]  # a task and its frame
 Node = Run | Delivery
 
@@ -70,7 +71,7 @@ class Precedence:
         if not ceilings:
             return None
         attempt = lambda factor: factor if self._holds(factor, due_us) else None  # noqa: E731
-        return round(nearest_good(min(ceilings) * 1.001, 1, attempt, in_steps(None)) - 1, 9)
+        return round(nearest_good(min(ceilings) + MARGIN_STEP, 1, attempt, in_steps(MARGIN_STEP)) - 1, 9)
 
     def _busy_us(self, host: str) -> int:
         return sum(placed.occupancy_us * len(placed.task.frames) for placed in self._layout.on[host])

@@ -1,10 +1,11 @@
 """How much a condition takes away, in a form that can be compared."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from math import inf
 from typing import NamedTuple, Self
 
-from ...schemas import Condition, Problem
+from ...schemas import Condition, Hardware, Problem
 
 
 class Damage(NamedTuple):
@@ -30,19 +31,25 @@ class Damage(NamedTuple):
         )
 
 
-def _stranded(problem: Problem, lost: set[str]) -> set[str]:
-    """The processors, routers and links that no sensor's data can reach, if every network needs some."""
-    hardware, application = problem.hardware, problem.application
-    if any(all(given.previous for given in network.inputs) for network in application.networks):
-        return set()
+def reachable(hardware: Hardware, hosts: Iterable[str], lost: Collection[str] = ()) -> set[str]:
+    """The processors, routers and links that data from these hosts can get to, forwarded or by way of networks."""
     touching = defaultdict(list)
     for link in hardware.links:
         for end in link.ends:
             touching[end].append(link.id)
         touching[link.id] += link.ends
-    reached, pending = set(), [sensor.at for sensor in application.sensors]
+    reached, pending = set(), list(hosts)
     while pending:
         if (part := pending.pop()) not in reached and part not in lost:
             reached.add(part)
             pending += touching[part]
+    return reached
+
+
+def _stranded(problem: Problem, lost: set[str]) -> set[str]:
+    """The parts that no sensor's data can reach, if every network needs some."""
+    hardware, application = problem.hardware, problem.application
+    if any(all(given.previous for given in network.inputs) for network in application.networks):
+        return set()
+    reached = reachable(hardware, (sensor.at for sensor in application.sensors), lost)
     return {part.id for part in (*hardware.processors, *hardware.routers, *hardware.links)} - reached

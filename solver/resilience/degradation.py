@@ -8,6 +8,7 @@ from ...schemas.conditions import conceding, lowest_rates_hz
 from ...schemas.rates import asked_rates_hz, in_order
 from ..trials import Trials, greatest
 from .needs import MOST_ALTERNATIVES, Needs
+from .obstacles import obstacle
 
 FRAME_SKIPS = (12, 6, 4, 3, 2, 1)  # a slowed network takes one frame in so many, which keeps the common period short
 
@@ -147,7 +148,12 @@ class Degradation:
         gone = self._gone if name in self._gone else set(given_up) & self._needs.networks.keys()
         if lacking := self._needs.lacking(name, gone):
             return f"{name} needs {' and '.join(lacking)}."
-        return f"{name} is given up: {self._no_room('it')}."
+        return f"{name} is given up: {self._obstacle(name) or self._no_room('it')}."
+
+    def _obstacle(self, name: str) -> str | None:
+        needed = self._needs.with_required([name])
+        sensors = [sensor for sensor in self.problem.application.sensors if sensor.id in needed]
+        return obstacle(self.problem, self._needs.networks[name], sensors, self._lowest_hz.get(name))
 
     def _no_room(self, what: str) -> str:
         if self._trials.all_proved:

@@ -93,19 +93,18 @@ class FallbackPlanner:
 
         bound = max((k.fallback.bound for k in milder if k.fallback.complete and k.fallback.bound), default=0.0)
         best = self._best_known(problem, damage, bound)
-        if best and (standing or _reaches(best, bound)):
-            return best.but(
-                status="optimal" if _reaches(best, bound) else "feasible", bound=min(bound, best.objective or 0)
-            )
         if standing:
-            return standing
-
+            return _bounded(best, bound) if best and not _reaches(standing, best.objective or 0) else standing
         shape = Shape(problem, damage.lost)
+        if best and _reaches(best, bound):
+            return shape.steadied(_bounded(best, bound), self._mapping)
+
         alike = (shape.translated(fallback, other, self._mapping) for other, fallback in self._shapes[shape.key])
         if twin := next(filter(None, alike), None):
             known = Known(damage, twin)
         else:
-            known = self._solve(problem, damage, milder, best or self._mapping, bound)
+            known = self._solve(problem, damage, milder, best, bound)
+            known = known._replace(fallback=shape.steadied(known.fallback, self._mapping))
             self._shapes[shape.key].append((shape, known.fallback))
         self._known.append(known)
         return known.fallback
@@ -122,7 +121,9 @@ class FallbackPlanner:
         candidates = islice(sorted(untouched, key=rank), MOST_MAPPINGS_TRIED)
         return next((fallback for fallback in candidates if _stands(problem, damage, fallback)), None)
 
-    def _solve(self, problem: Problem, damage: Damage, milder: list[Known], hint: Mapping, bound: float) -> Known:
+    def _solve(
+        self, problem: Problem, damage: Damage, milder: list[Known], best: Fallback | None, bound: float
+    ) -> Known:
         """Concedes nothing unless the whole is proved infeasible."""
         whole_is_infeasible = (
             (self._mapping_is_comparable and self._mapping.status == "infeasible" and not damage.condition.bandwidth)
@@ -130,7 +131,9 @@ class FallbackPlanner:
             or any(sensor.at in damage.lost for sensor in problem.application.sensors)
         )
         if not whole_is_infeasible:
-            whole = self._trials().best(problem, hint, bound, share=1)
+            whole = self._trials().best(problem, best or self._mapping, bound, share=1)
+            if best and not (whole.found and _reaches(whole, best.objective or 0)):
+                return Known(damage, _bounded(best, max(bound, whole.bound or 0)))
             if whole.status != "infeasible":
                 return Known(damage, Fallback.of(whole))
 
@@ -140,8 +143,8 @@ class FallbackPlanner:
         if some is None:
             kept = Mapping(status="infeasible" if trials.all_proved else "unknown")
         else:
-            best = self._trials().best(degradation.conceded(granted), some, share=1)
-            kept = best if best.found else some
+            improved = self._trials().best(degradation.conceded(granted), some, share=1)
+            kept = improved if improved.found else some
         return Known(damage, degradation.described(granted, kept), frozenset(degradation.refused))
 
     def _trials(self) -> Trials:
@@ -163,3 +166,9 @@ def _stands(problem: Problem, damage: Damage, fallback: Fallback) -> bool:
 
 def _reaches(mapping: Mapping, bound: float) -> bool:
     return (mapping.objective or 0) * (1 - OPTIMALITY_GAP) <= bound
+
+
+def _bounded(fallback: Fallback, bound: float) -> Fallback:
+    """A mapping that was found for another failure, with what is proved for this one."""
+    status = "optimal" if _reaches(fallback, bound) else "feasible"
+    return fallback.but(status=status, bound=min(bound, fallback.objective or 0))

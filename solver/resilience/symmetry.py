@@ -42,6 +42,16 @@ class Shape:
                     names, fixed[theirs] = better, ours
         return _renamed(fallback, names)
 
+    def steadied(self, fallback: Fallback, mapping: Mapping) -> Fallback:
+        """The fallback, with like processors exchanged where that saves a move."""
+        moves = (
+            (mapping.placements[t].processor, fallback.placements[t].processor) for t in fallback.moved_from(mapping)
+        )
+        if any(self._colours.get(before) == self._colours[after] for before, after in moves):
+            steady = self.translated(fallback, self, mapping) or fallback
+            return min(fallback, steady, key=lambda each: len(each.moved_from(mapping)))
+        return fallback
+
     @cached_property
     def _graph(self) -> nx.Graph:
         hardware, graph = self._problem.hardware, nx.Graph()

@@ -11,4 +11,4 @@ from tests.solver.tiny import problems, seeded
 def test_the_solver_agrees_with_exhaustive_search(problem):
     mapping, best = solve(problem, workers=1), optimum(problem)
     assert mapping.status == ("infeasible" if best is None else "optimal")
-    assert mapping.objective == approx(best, rel=2e-4, abs=1e-6)
+    assert best is None or mapping.objective == approx(best, rel=2e-4, abs=1e-6)

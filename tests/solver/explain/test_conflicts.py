@@ -1,0 +1,115 @@
+from functools import reduce
+
+import pytest
+from hypothesis import assume, given
+
+from fatbit.schemas import Hardware, Mapping, Problem
+from fatbit.schemas.consistency import check_problem
+from fatbit.solver import search, solve
+from fatbit.solver.explain import conflict
+from tests.solver.exhaustive import optimum
+from tests.solver.systems import link, network, processor, sensor, star, system, variant
+from tests.solver.tiny import problems, seeded
+
+
+def steps(path):
+    return [int(step) if step.isdigit() else step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
+
+
+def at(document, path):
+    return reduce(lambda inner, step: inner[step], path, document)
+
+
+def fixed(problem, path, value):
+    document, (*way, last) = problem.model_dump(mode="json", exclude_unset=True), steps(path)
+    at(document, way)[last] = value
+    check_problem(changed := Problem.model_validate(document))
+    return changed
+
+
+@seeded(60)
+@given(problems())
+def test_reasons_point_into_the_problem_and_fixes_are_the_smallest_that_work(problem):
+    assume(solve(problem).status == "infeasible")
+    found, document = conflict(problem, spent_s=10), problem.model_dump(mode="json", exclude_unset=True)
+    assert found.reasons
+    assert all(at(document, steps(reason.path)) is not None for reason in found.reasons)
+    for fix in found.fixes:
+        assert optimum(fixed(problem, fix.path, fix.value)) is not None
+        if isinstance(fix.value, float) and not fix.path.endswith("rate_hz"):
+            less = fix.value * (0.98 if fix.value > at(document, steps(fix.path)) else 1.02)
+            assert optimum(fixed(problem, fix.path, less)) is None
+
+
+ACCURATE = [variant({"host": 30}, accuracy=0.9), variant({"host": 5}, "w4", accuracy=0.8)]
+BYSTANDER = network("idle", {"host": 0}, deadline_ms=500, min_accuracy=0.5)
+
+
+@pytest.mark.parametrize(
+    ("problem", "fixes"),
+    [
+        (
+            star([BYSTANDER, network("x", variants=ACCURATE, min_accuracy=0.85, deadline_ms=20)], []),
+            {"/application/networks/1/deadline_ms": 30, "/application/networks/1/min_accuracy": 0.8},
+        ),
+        (
+            star([network(name, {"host": 1}, memory_mib=12.25) for name in "xy"], [], processor("host", memory_mib=16)),
+            {"/hardware/processors/0/memory_mib": 24.5},
+        ),
+        (
+            star([network("x", {"host": 50})], []),
+            {"/application/sensors/0/rate_hz": 20},
+        ),
+        (
+            star([network("x", {"npu": 1})], [processor("npu")], sensors=[sensor(output_bytes=50_000)]),
+            {"/application/sensors/0/rate_hz": 20, "/hardware/links/0/bandwidth_mbps": 10},
+        ),
+        (
+            star([network("x", {"host": 20})], [], limits={"power_w": 0.4, "cost": 1}),
+            {"/limits/power_w": 0.5, "/application/sensors/0/rate_hz": 20},
+        ),
+        (
+            star([network("a/b", {"host": 1})], [processor("npu")], pinned={"a/b": {"processor": "npu"}}),
+            {"/pinned/a~1b": {"processor": "host"}},
+        ),
+    ],
+)
+def test_only_what_conflicts_is_blamed(problem, fixes):
+    found = conflict(problem, spent_s=10)
+    assert {reason.path for reason in found.reasons} == fixes.keys()
+    assert {fix.path: fix.value for fix in found.fixes} == fixes
+    assert found.notes == []
+
+
+def test_a_reason_is_in_the_users_words():
+    problem = star([network("lstm", {"gpu": 1}, memory_mib=24)], [processor("gpu", memory_mib=16)])
+    [reason] = conflict(problem, spent_s=10).reasons
+    assert reason.message == "The memory of gpu is 16 MiB; lstm needs 24 MiB, and can run only on gpu."
+
+
+def test_a_network_that_no_route_reaches_is_the_reason():
+    processors = [processor(name) for name in ("host", "mid", "npu")]
+    found = conflict(system(processors, [network("x", {"npu": 1})], [link("host", "mid"), link("mid", "npu")]))
+    assert ([reason.path for reason in found.reasons], found.fixes) == (["/application/networks/0"], [])
+
+
+def test_sensors_slow_together_where_none_is_enough_alone():
+    networks = [network("x", {"host": 50}), network("y", {"host": 50}, ["mic"])]
+    problem = star(networks, [], sensors=[sensor(), sensor("mic")])
+    [fix] = conflict(problem, spent_s=10).fixes
+    assert [each.rate_hz for each in fixed(problem, fix.path, fix.value).application.sensors] == [10, 10]
+
+
+def test_a_catalogue_device_is_blamed_where_the_user_named_it():
+    problem = star([network("x", {"coral2": 1}, memory_mib=9)], [processor("coral2", memory_mib=8)])
+    written = Hardware(processors=problem.hardware.processors[:1], devices=[{"device": "pi"}, {"device": "coral"}])
+    found = conflict(problem, written=written)
+    assert ([reason.path for reason in found.reasons], found.fixes) == (["/hardware/devices/1"], [])
+
+
+def test_out_of_time_the_reasons_are_not_called_minimal(monkeypatch):
+    monkeypatch.setattr(search, "solve", lambda *_, **__: Mapping(status="unknown"))
+    found = conflict(star([BYSTANDER, network("x", {"host": 30}, deadline_ms=20)], []))
+    assert "/application/networks/1/deadline_ms" in [reason.path for reason in found.reasons]
+    assert found.fixes == []
+    assert "may be needless" in found.notes[0]

@@ -1,0 +1,210 @@
+import subprocess
+import sys
+from threading import Event
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from fatbit.schemas import Mapping, Scenario
+from fatbit.schemas.conditions import conceding, condition_of, falling_back
+from fatbit.solver import search, solve
+from fatbit.solver.resilience import MOST_CASES, Case, caveats, foreseen, on_board, report
+from fatbit.solver.resilience.planning import FallbackPlanner
+from tests.solver.exhaustive import optimum
+from tests.solver.systems import link, network, processor, sensor, star, system, variant
+from tests.solver.tiny import problems, seeded
+
+SCENARIOS = [
+    Scenario(id="hot", speed={"a": 0.5}),
+    Scenario(id="full", memory={"a": 0.5}),
+    Scenario(id="jammed", bandwidth={"link0": 0.5}),
+    Scenario(id="flat", limits={"peak_power_w": 5}),
+]
+
+
+@pytest.fixture
+def solves(monkeypatch):
+    made = []
+    monkeypatch.setattr(search, "solve", lambda problem, **terms: made.append(problem) or solve(problem, **terms))
+    return made
+
+
+def prepared(problem):
+    mapping = solve(problem)
+    return mapping, {Case.of(f.down, f.scenarios): f for f in FallbackPlanner(problem, mapping).pending()}
+
+
+def without(problem, *down, scenarios=()):
+    return FallbackPlanner(problem, solve(problem)).solve(down, scenarios)
+
+
+@seeded(25)
+@given(problems(), st.sampled_from(SCENARIOS))
+def test_fallbacks_agree_with_exhaustive_search(problem, scenario):
+    problem = problem.but(fallbacks=problem.fallbacks.but(scenarios=[scenario]))
+    mapping, fallbacks = prepared(problem)
+    assert fallbacks.keys() == set(foreseen(problem))
+    for case, fallback in fallbacks.items():
+        left = falling_back(problem, mapping, condition_of(problem, *case))
+        best = optimum(left)
+        assert fallback.proved
+        assert fallback.complete == (best is not None)
+        if fallback.found and not fallback.complete:
+            lowered = [name for name in fallback.reduced if "accuracy" in fallback.why[name]]
+            best = optimum(conceding(left, fallback.given_up, lowered, fallback.rates_hz))
+        assert best is None or fallback.objective == approx(best, rel=2e-4, abs=1e-6)
+        assert fallback.why.keys() == {*fallback.given_up, *fallback.reduced}
+
+
+def test_foreseen_cases_honour_depth_can_fail_and_scenarios():
+    policy = {"depth": 2, "scenarios": [{"id": "dark", "limits": {"power_w": 1}}]}
+    problem = star([network("x", {"npu": 1})], [processor("npu")], processor("host", can_fail=False), fallbacks=policy)
+    failures = [("npu",), ("host-npu",), ("host-npu", "npu")]
+    expected = {Case(down, ()) for down in failures} | {Case(down, ("dark",)) for down in [(), *failures]}
+    assert sorted(foreseen(problem)) == sorted(expected)
+
+
+def test_foreseen_cases_stop_at_the_cap_and_say_so():
+    problem = star([network("x", {"host": 1})], [processor(f"p{i}") for i in range(40)], fallbacks={"depth": 10})
+    assert len(foreseen(problem)) == MOST_CASES
+    assert "first 2,000" in caveats(problem)[0]
+
+
+def test_counting_fallbacks_loads_no_solver():
+    code = "import sys, fatbit.solver.resilience; sys.exit('ortools' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_like_failures_are_solved_once_and_move_only_what_was_hit(solves):
+    spokes = [processor(f"npu{i}", kind="npu", idle_power_w=1) for i in range(4)]
+    networks = [network(name, {spoke["id"]: 30 for spoke in spokes}) for name in "xyz"]
+    mapping, fallbacks = prepared(star(networks, spokes, processor("host", can_fail=False)))
+    assert len(solves) == 1
+    for spoke in spokes:
+        hit = [name for name, placed in mapping.placements.items() if placed.processor == spoke["id"]]
+        assert fallbacks[Case((spoke["id"],))].moved == fallbacks[Case((f"host-{spoke['id']}",))].moved == hit
+
+
+def test_stored_fallbacks_are_skipped_and_reused(solves):
+    problem = star([network("x", {"host": 20, "npu": 1})], [processor("npu")], processor("host", can_fail=False))
+    mapping = solve(problem)
+    stored = FallbackPlanner(problem, mapping).solve(["npu"])
+    [rest] = FallbackPlanner(problem, mapping, [stored]).pending()
+    assert (rest.down, rest.objective, len(solves)) == (["host-npu"], stored.objective, 1)
+    assert not FallbackPlanner(problem, mapping).solve(["npu", "host-npu"]).precomputed
+
+
+def test_a_stopped_planner_yields_nothing_half_solved():
+    problem, stop = star([network("x", {"host": 20, "npu": 1})], [processor("npu")]), Event()
+    stop.set()
+    assert list(FallbackPlanner(problem, solve(problem), stop=stop).pending()) == []
+
+
+def test_fallbacks_ignore_pins_and_need_no_mapping():
+    spokes = [processor("npu"), processor("gpu")]
+    problem = star([network("x", {"host": 20, "npu": 1, "gpu": 4})], spokes, pinned={"x": {"processor": "host"}})
+    assert without(problem, "gpu").placements["x"].processor == "npu"
+    assert FallbackPlanner(problem, Mapping(status="unknown")).solve(["npu"]).objective == approx(0.1)
+
+
+def test_nothing_is_conceded_without_proof(monkeypatch):
+    problem = star([network("x", {"host": 20, "npu": 1})], [processor("npu")])
+    mapping = solve(problem)
+    monkeypatch.setattr(search, "solve", lambda *_, **__: Mapping(status="unknown"))
+    fallback = FallbackPlanner(problem, mapping).solve(["npu"])
+    assert (fallback.status, fallback.given_up) == ("unknown", [])
+
+
+def test_a_slow_change_of_mode_is_out_of_reach():
+    def allowing(change_ms):
+        modes = [{"id": "eco", "speed": {"host": 0.25}}, {"id": "max", "idle_power_w": 5, "enter_ms": 30_000}]
+        boards, policy = [{"id": "som", "parts": ["host"], "modes": modes}], {"max_mode_change_ms": change_ms}
+        return star([network("x", {"host": 20, "npu": 1})], [processor("npu")], boards=boards, fallbacks=policy)
+
+    assert without(allowing(1000), "npu").given_up == ["cam", "x"]
+    rebooted = without(allowing(30_000), "npu")
+    assert (rebooted.modes, rebooted.switch.time_ms) == ({"som": "max"}, 30_000)
+
+
+def crowded(*networks, **terms):
+    """All fits with the npu, which is five times as fast as the host."""
+    for each in networks:
+        for option in each["variants"]:
+            option["latency_ms"]["npu"] = option["latency_ms"]["host"] / 5
+    return star(list(networks), [processor("npu")], **terms)
+
+
+def test_the_highest_priority_is_kept_with_all_that_it_needs():
+    chain = network("feed", {"host": 10}), network("avoid", {"host": 20}, ["feed"], priority=5)
+    fallback = without(crowded(network("map", {"host": 20}, priority=2), *chain, network("log", {"host": 10})), "npu")
+    assert (fallback.status, fallback.given_up, fallback.reduced) == ("optimal", ["map"], [])
+
+
+def test_accuracy_and_rate_go_before_a_network_does_and_the_least_important_first():
+    def lenient(name, priority):
+        variants = [variant({"host": 25}, accuracy=0.9), variant({"host": 10}, "w4", accuracy=0.7)]
+        return network(name, variants=variants, min_accuracy=0.9, fallback_accuracy=0.7, priority=priority)
+
+    fallback = without(crowded(lenient("x", 1), lenient("y", 2)), "npu")
+    assert (fallback.given_up, fallback.reduced, fallback.placements["y"].variant) == ([], ["x"], "w8")
+    assert "accuracy of 0.7 instead of 0.9" in fallback.why["x"]
+
+
+def test_a_network_slows_no_more_than_it_must_and_its_readers_follow():
+    slow = network("x", {"host": 30}, fallback_rate_hz=1), network("after", {"host": 5}, ["x"])
+    fallback = without(crowded(*slow, network("y", {"host": 20}, priority=2)), "npu")
+    assert (fallback.given_up, fallback.rates_hz) == ([], {"x": 12.5, "after": 12.5})
+
+
+def test_an_optional_input_is_done_without():
+    sensors = [sensor(), sensor("mic", "dsp")]
+    fusion = network("fuse", {"host": 1}, ["cam", {"from": "hear", "optional": True}])
+    problem = star([network("hear", {"host": 1}, ["mic"]), fusion], [processor("dsp")], sensors=sensors)
+    for down in ("dsp", "host-dsp"):
+        fallback = without(problem, down)
+        assert (fallback.given_up, list(fallback.placements)) == (["mic", "hear"], ["fuse"])
+    assert without(problem, "host").status == "infeasible"
+
+
+def test_a_network_with_only_optional_inputs_takes_the_one_that_fits():
+    fusion = network("fuse", {"host": 5}, [{"from": name, "optional": True} for name in "xy"], priority=9)
+    fallback = without(crowded(network("x", {"host": 50}), network("y", {"host": 20}), fusion), "npu")
+    assert fallback.given_up == ["x"]
+
+
+def test_scenarios_combine_with_each_other_and_with_failures():
+    scenarios = [{"id": "hot", "speed": {"host": 0.5}}, {"id": "dark", "limits": {"power_w": 0.6}}]
+    problem = crowded(network("x", {"host": 15}), fallbacks={"scenarios": scenarios})
+    assert without(problem, "npu", scenarios=["hot"]).objective == approx(0.75)
+    assert without(problem, "npu", scenarios=["dark"]).complete
+    assert without(problem, "npu", scenarios=["dark", "hot"]).status == "infeasible"
+
+
+def test_spare_memory_is_preloaded_once_and_the_rest_is_timed():
+    networks = [network("x", {"host": 9, "npu": 1}, memory_mib=2), network("y", {"host": 9, "dsp": 1}, memory_mib=2)]
+    problem = star(networks, [processor("npu"), processor("dsp")], processor("host", memory_mib=3, load_mbps=800))
+    mapping = solve(problem)
+    first = FallbackPlanner(problem, mapping).solve(["npu"])
+    second = FallbackPlanner(problem, mapping, [first]).solve(["dsp"])
+    assert (first.switch.preloaded, first.switch.time_ms) == ({"host": ["x"]}, 0)
+    assert (second.switch.loaded, second.switch.load_bytes) == ({"host": ["y"]}, 2 * 2**20)
+    assert second.switch.time_ms == approx(20.97, abs=0.01)
+
+
+def test_the_report_names_single_points_and_what_is_on_board():
+    processors = [
+        processor("host"),
+        processor("npu", cost=10),
+        processor("gpu", 3, cost=10),
+        processor("dsp", 9, cost=10),
+    ]
+    links = [link(name, "hub", can_fail=False) for name in ("host", "npu", "gpu", "dsp")]
+    problem = system(processors, [network("x", {"npu": 10, "gpu": 10, "dsp": 10})], links, routers=[{"id": "hub"}])
+    mapping, fallbacks = prepared(problem)
+    found = report(problem, mapping, list(fallbacks.values()))
+    assert (found.single_points_of_failure, found.sensor_hosts, found.survives) == (["host", "hub"], ["host"], 0)
+    assert (found.impacts[-1].down, found.impacts[-1].objective_change, found.harmless) == (["npu"], approx(0.5), 2)
+    carried = on_board(problem.but(limits={"cost": 15}), mapping, fallbacks.values())
+    assert (carried.cost, carried.over_limit) == (20, ["cost"])

@@ -1,0 +1,85 @@
+from itertools import combinations, pairwise, permutations
+
+import pytest
+from pytest import approx
+
+from fatbit.solver.explain import conflict
+from fatbit.solver.resilience import caveats, report
+from fatbit.solver.resilience.planning import FallbackPlanner
+from fatbit.solver.resilience.survival import survive
+from tests.solver.systems import link, network, processor, sensor, star, system
+
+
+def shop(*networks, **terms):
+    spokes = [
+        processor("big", 4, cost=50, memory_mib=9),
+        processor("small1", 2, cost=20, memory_mib=2),
+        processor("small2", 2, cost=21, memory_mib=2),
+        processor("small3", 2, cost=22, memory_mib=2),
+        processor("frugal", 1, cost=90, memory_mib=9),
+    ]
+    listed = [network(name, {s["id"]: 10 for s in spokes}, memory_mib=2, **fields) for name, fields in networks]
+    return star(listed, spokes, processor("host", can_fail=False), **{"survive": 1, "objective": {"cost": 1}} | terms)
+
+
+def processors_of(mapping):
+    return {part for part in (*mapping.parts, *mapping.spares) if "host" not in part}
+
+
+TWO = ("x", {}), ("y", {})
+
+
+@pytest.mark.parametrize(
+    ("problem", "objective", "chosen"),
+    [
+        (shop(*TWO), 63, {"small1", "small2", "small3"}),
+        (shop(("x", {"essential": True}), ("y", {})), 41, {"small1", "small2"}),
+        (shop(*TWO, survive=2), 113, {"big", "small1", "small2", "small3"}),
+        (shop(*TWO, objective={"power_w": 1}), 0.5, {"frugal", "small1", "small2"}),
+        (shop(*TWO, objective={"power_w": 1}, limits={"cost": 130}), 1, {"small1", "small2", "small3"}),
+        (shop(*TWO, objective={"power_w": 200, "cost": 1}), 231, {"frugal", "small1", "small2"}),
+    ],
+)
+def test_the_best_design_counts_its_spares(problem, objective, chosen):
+    mapping = survive(problem)
+    assert (mapping.status, mapping.objective, processors_of(mapping)) == ("optimal", approx(objective), chosen)
+    fallbacks = list(FallbackPlanner(problem, mapping).pending())
+    found = report(problem, mapping, fallbacks)
+    assert found.survives == problem.survive
+    assert set(found.on_board.parts) == {*mapping.parts, *mapping.spares}
+
+
+def test_a_swarm_keeps_the_cheapest_ring_of_links():
+    names = [f"sat{i}" for i in range(6)]
+    costs = {pair: 5 + (7 * index * index) % 23 for index, pair in enumerate(combinations(names, 2))}
+    anywhere = dict.fromkeys(names, 1)
+    networks = [network(f"see{name}", {name: 1}, [f"cam{name}"]) for name in names]
+    networks.append(network("fuse", anywhere, [{"from": f"see{name}", "optional": True} for name in names]))
+    problem = system(
+        [processor(name, forwards=True) for name in names],
+        networks,
+        [link(*pair, cost=cost) for pair, cost in costs.items()],
+        [sensor(f"cam{name}", name) for name in names],
+        survive=1,
+        objective={"cost": 1},
+    )
+    rings = ([names[0], *rest, names[0]] for rest in permutations(names[1:]))
+    cheapest_ring = min(sum(costs[tuple(sorted(pair))] for pair in pairwise(ring)) for ring in rings)
+    mapping = survive(problem)
+    assert (mapping.status, mapping.objective) == ("optimal", cheapest_ring)
+    assert "loses sensors" in caveats(problem)[0]
+
+
+def test_a_mode_that_needs_a_reboot_is_chosen_beforehand():
+    modes = [{"id": "eco", "speed": {"host": 0.25}}, {"id": "max", "idle_power_w": 5, "enter_ms": 30_000}]
+    boards = [{"id": "som", "parts": ["host"], "modes": modes}]
+    networks, objective = [network("x", {"host": 20, "npu": 1})], {"power_w": 1}
+    mapping = survive(star(networks, [processor("npu")], boards=boards, survive=1, objective=objective))
+    assert (mapping.status, mapping.modes) == ("optimal", {"som": "max"})
+
+
+def test_what_cannot_survive_is_infeasible_and_explained():
+    problem = shop(*TWO, limits={"cost": 60})
+    assert survive(problem).status == "infeasible"
+    fixes = {fix.path: fix.value for fix in conflict(problem, spent_s=10).fixes}
+    assert (fixes["/limits/cost"], fixes["/survive"]) == (63, 0)

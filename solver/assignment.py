@@ -1,27 +1,27 @@
-"""The model without time: options, modes and routes, with every capacity, load and total.
+"""The model without time: options, modes and routes, with every capacity and total.
 
 Alone it is a relaxation, and gives a lower bound. `Timing` adds the schedule to it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..schemas import Total
 from .boards import Capacity
 from .instance import Stream, grouped
 from .options import Option
-from .plan import Draft, Leg
+from .plan import Draft, Leg, Plan
 from .program import FALSE, TRUE, Program, Terms
-from .routes import Channel, Route
+from .routes import Route
 from .space import Space
 
 
-class Batch(NamedTuple):
-    """The frames of a stream that the same readers want, and by route whether they take it."""
+class Trip(NamedTuple):
+    """The frames of a stream that the same readers want, and by route whether they take it. They take one at most."""
 
     stream: Stream
-    readers: tuple[str, ...]
+    readers: dict[str, int]  # with whether each is at the end of the routes
     frames: list[int]
     moves: dict[Route, int]
 
@@ -38,10 +38,11 @@ class Assignment:
         self.chosen: dict[Option, int] = {}
         self.at = {name: {feed.sensor.at: TRUE} for name, feed in self.instance.feeds.items()}
         self.on: dict[str, list[Option]] = defaultdict(list)
+        self.hosting: dict[str, int] = {}
         self.used: dict[str, int] = {}
         self.modes: dict[tuple[str, str], int] = {}
-        self.taken: dict[Leg, dict[Route, int]] = {}
-        self.batches: list[Batch] = []
+        self.taken: dict[tuple[Leg, Route], int] = {}
+        self.trips: list[Trip] = []
         self.routed = set(routed)
 
         self._choose_options()
@@ -50,9 +51,7 @@ class Assignment:
             self._route(stream) if stream in self.routed else self._connect(stream)
         self._choose_modes()
         self._set_paces()
-        self.residents = self._find_residents()
         self._fit_residents()
-        self._fit_loads()
         self._peaks: dict[str, Terms] = {}
         self._keep_limits()
 
@@ -72,7 +71,7 @@ class Assignment:
         if total in (instance.energy_total, "accuracy_loss"):
             terms += [(flag, instance.option_share(option, total)) for option, flag in self.chosen.items()]
         if total == instance.energy_total:
-            for stream, _, frames, moves in self.batches:
+            for stream, _, frames, moves in self.trips:
                 scale = len(frames) * instance.energy_per_mj
                 terms += [(flag, route.energy_mj(stream.size_bytes) * scale) for route, flag in moves.items()]
         return [term for term in terms if term[1]]
@@ -82,8 +81,26 @@ class Assignment:
         return Draft(
             options={option.task: option for option, flag in self.chosen.items() if values[flag]},
             modes={b.id: mode for b in boards for mode in b.modes if values[self.modes[b.id, mode.id]]},
-            routes={leg: route for leg, routes in self.taken.items() for route, flag in routes.items() if values[flag]},
+            routes={leg: route for (leg, route), flag in self.taken.items() if values[flag]},
         )
+
+    def values_in(self, plan: Plan) -> Iterator[tuple[int, int]]:
+        """The plan's choices, as a hint."""
+        yield from ((flag, plan.options[option.task] is option) for option, flag in self.chosen.items())
+        yield from ((flag, plan.routes.get(leg) is route) for (leg, route), flag in self.taken.items())
+
+    def residents(self, options: list[Option]) -> list[tuple[Option, int]]:
+        """Of options on one processor, one for each variant that they may make resident, and whether they do."""
+        sharing = defaultdict(list)
+        for option in options:
+            sharing[option.resident].append(option)
+        return [(alike[0], self.program.any_of([self.chosen[o] for o in alike])) for alike in sharing.values()]
+
+    def leave(self, places: Mapping[str, set[str]]) -> None:
+        """Some task is on a processor that is not among its places."""
+        named = set[str]().union(*places.values())
+        strays = [here for task, own in places.items() for host, here in self.at[task].items() if host in named - own]
+        self.program.clause(*strays, *(busy for host, busy in self.hosting.items() if host not in named))
 
     def _use(self, part: str) -> int:
         """Whether a part is in use, which puts the boards beneath it in use too."""
@@ -102,13 +119,14 @@ class Assignment:
                 whole = len(there) == len(options)
                 self.at[name][host] = TRUE if whole else program.sum_of([self.chosen[option] for option in there])
                 self.on[host] += there
-        guests = defaultdict(list)
-        for places in self.at.values():
-            for host, here in places.items():
-                guests[host].append(~here)
-        for host, absences in guests.items():
+        for host, options in self.on.items():
+            self.hosting[host] = program.any_of(
+                [self.at[name][host] for name in dict.fromkeys(o.task for o in options)]
+            )
+        fed = [(feed.sensor.at, TRUE) for feed in self.instance.feeds.values()]
+        for host, busy in (*self.hosting.items(), *fed):
             if host in self.instance.significant:
-                program.implies(~self._use(host), absences)
+                program.at_most_one([busy, ~self._use(host)])
 
     def _tie_variants(self) -> None:
         """Tasks that `same_variant_as` joins take the same variant."""
@@ -132,46 +150,62 @@ class Assignment:
 
     def _route(self, stream: Stream) -> None:
         """A stream takes one route to each other processor that reads it, and the frames wanted there move on it."""
-        program, sources = self.program, self.at[stream.source]
-        wanted: dict[int, dict[str, None]] = defaultdict(dict)
+        readers_of: dict[int, dict[str, None]] = defaultdict(dict)
         for reader, needs in stream.needs.items():
             for need in needs:
-                wanted[need.frame][reader] = None
-        batches = defaultdict(list)
-        for frame, readers in wanted.items():
-            batches[tuple(readers)].append(frame)
-        made = [Batch(stream, readers, frames, {}) for readers, frames in batches.items()]
-        self.batches += made
+                readers_of[need.frame][reader] = None
+        if len(stream.needs) == 1:
+            [reader] = stream.needs
+            self.trips.append(Trip(stream, {reader: TRUE}, list(readers_of), self._route_once(stream, self.at[reader])))
+            return
         for end in dict.fromkeys(host for reader in stream.needs for host in self.at[reader]):
-            self.taken[Leg(stream, end)] = taken = {route: program.flag() for route in self._routes(sources, end)}
-            local = sources.get(end, FALSE)
-            wanting = {reader: self.at[reader][end] for reader in stream.needs if end in self.at[reader]}
-            self._serve(taken, local, wanting.values())
-            for batch in made:
-                if wanting.keys() <= set(batch.readers):
-                    batch.moves.update(taken)
-                elif few := [wanting[reader] for reader in batch.readers if reader in wanting]:
-                    moves = {route: program.flag() for route in taken}
-                    for route, moved in moves.items():
-                        program.clause(~moved, taken[route])
-                    self._serve(moves, local, few)
-                    batch.moves.update(moves)
-            starts = defaultdict(list)
-            for route, flag in taken.items():
-                starts[route.nodes[0]].append(flag)
-                program.implies(flag, [self._use(part) for part in route.parts if part in self.instance.significant])
-            for start, flags in starts.items():
-                program.at_most_one([*flags, ~sources[start]])
+            near = {reader: self.at[reader][end] for reader in stream.needs if end in self.at[reader]}
+            taken = self._route_once(stream, {end: self.program.any_of(list(near.values()))})
+            batches = defaultdict(list)
+            for frame, readers in readers_of.items():
+                batches[tuple(reader for reader in readers if reader in near)].append(frame)
+            for readers, frames in batches.items():
+                if readers and taken:
+                    wanting = {reader: near[reader] for reader in readers}
+                    moves = taken if len(wanting) == len(near) else self._if_wanted(taken, list(wanting.values()))
+                    self.trips.append(Trip(stream, wanting, frames, moves))
 
-    def _routes(self, starts: Iterable[str], end: str) -> list[Route]:
-        leaving = self.instance.topology.leaving
-        return [route for start in starts for route in leaving(start).get(end, ()) if route.links or self.stand_ins]
+    def _route_once(self, stream: Stream, ends: dict[str, int]) -> dict[Route, int]:
+        """A route from the source to whichever of these ends holds, unless the source is there itself."""
+        program, instance, starts = self.program, self.instance, self.at[stream.source]
+        leaving, arriving, passing = defaultdict(list), defaultdict(list), defaultdict(list)
+        moves = {}
+        for start, there in starts.items():
+            reached = instance.topology.leaving(start)
+            for end, here in ends.items():
+                for route in [None] if end == start else reached.get(end, ()):
+                    if route and not (route.links or self.stand_ins):
+                        continue
+                    flag = program.flag()
+                    leaving[start].append(flag)
+                    arriving[end].append(flag)
+                    if route:
+                        moves[route] = self.taken[Leg(stream, end), route] = flag
+                        for part in instance.significant.intersection(route.parts):
+                            passing[part].append(flag)
+        for end, here in ends.items():
+            program.exactly_one([~here, *arriving[end]])
+        always = len(stream.needs) == 1
+        for start, there in starts.items():
+            (program.exactly_one if always else program.at_most_one)([~there, *leaving[start]])
+        for part in sorted(passing):
+            program.at_most_one([~self._use(part), *passing[part]])
+        return moves
 
-    def _serve(self, routes: dict[Route, int], local: int, readers: Collection[int]) -> None:
-        """One of the routes is taken exactly if a reader is at their end and the source is not."""
-        for here in readers:
-            self.program.clause(~here, local, *routes.values())
-        self.program.linear([*((flag, 1) for flag in routes.values()), *((here, -1) for here in readers)], high=0)
+    def _if_wanted(self, taken: dict[Route, int], readers: list[int]) -> dict[Route, int]:
+        """For frames that only some readers want, flags that follow the taken route if one of those is there."""
+        program = self.program
+        moves = {route: program.flag() for route in taken}
+        for route, moved in moves.items():
+            program.at_most_one([moved, ~taken[route]])
+        unmoved = [*((flag, 1) for flag in taken.values()), *((flag, -1) for flag in moves.values())]
+        program.linear([*unmoved, (program.any_of(readers), 1)], high=1)
+        return moves
 
     def _choose_modes(self) -> None:
         """A board in use is in one of its modes."""
@@ -187,52 +221,23 @@ class Assignment:
         for board in self.instance.boards.all:
             if board.slowdown:
                 aboard = [host for host in self.instance.boards.processors[board.id] if host in self.on]
-                hosts = [program.any_of([self.chosen[option] for option in self.on[host]]) for host in aboard]
+                hosts = [self.hosting[host] for host in aboard]
                 crowds = list(enumerate(program.one_of(len(hosts) + 1)))
                 program.linear([*((flag, count) for count, flag in crowds), *((flag, -1) for flag in hosts)], 0, 0)
                 states |= {(board.id, count): flag for count, flag in crowds}
         for option, flag in self.chosen.items() if states else ():
             program.implies(flag, [states.get(state, FALSE) for state in option.pace.modes + option.pace.crowds])
 
-    def _find_residents(self) -> dict[str, list[tuple[Option, int]]]:
-        """By processor, an option for each variant that may be resident there, and whether it is."""
-        residents = {}
-        for host, options in self.on.items():
-            sharing = defaultdict(list)
-            for option in options:
-                sharing[option.resident].append(option)
-            residents[host] = [(o[0], self.program.any_of([self.chosen[each] for each in o])) for o in sharing.values()]
-        return residents
-
     def _fit_residents(self) -> None:
         """The resident variants fit each capacity of their processor and its boards."""
         demands: dict[Capacity, Terms] = defaultdict(list)
-        for host, residents in self.residents.items():
+        for host, options in self.on.items():
+            residents = self.residents(options) if self.instance.capacities[host] else []
             for capacity in self.instance.capacities[host]:
                 demands[capacity] += [(flag, capacity.demand(option.variant)) for option, flag in residents]
         for capacity, terms in demands.items():
-            self.program.fit(terms, capacity.available, self.used.get(capacity.holder, TRUE))
-
-    def _fit_loads(self) -> None:
-        """No processor or link has more than a period's work."""
-        instance, program = self.instance, self.program
-        if not (period_us := instance.period_us):
-            return
-        for host, options in self.on.items():
-            load: Terms = [(self.chosen[o], o.hold_us * len(instance.tasks[o.task].frames)) for o in options]
-            program.fit(load, period_us, self.used.get(host, TRUE))
-            # Unless it is alone there, each resident is switched to at least once in a period.
-            switches = [(flag, o.switch_us) for o, flag in self.residents[host] if o.switch_us and o.hold_us]
-            if len(switches) > 1:
-                program.fit(load + switches, period_us + max(switch_us for _, switch_us in switches))
-        traffic: dict[Channel, Terms] = defaultdict(list)
-        for stream, _, frames, moves in self.batches:
-            for route, flag in moves.items():
-                bits = len(frames) * route.flow_us(stream.size_bytes) * route.mbps
-                for channel in route.channels:
-                    traffic[channel].append((flag, bits))
-        for channel, terms in traffic.items():
-            program.fit(terms, channel.mbps * period_us)
+            holder = capacity.holder
+            self.program.fit(terms, capacity.available, self.hosting.get(holder, self.used.get(holder, TRUE)))
 
     def _peak(self, host: str) -> Terms:
         """The highest draw on a processor, as a ladder: an option needs every rung up to its own."""

@@ -1,8 +1,11 @@
 """A problem in the solver's terms: tasks with their options, the streams between them, and what everything costs."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import floor, inf
+from functools import cached_property
+from itertools import chain
+from math import floor, gcd, inf
 from typing import NamedTuple
 
 from ..schemas import Mode, Problem, Total, Workload
@@ -40,6 +43,7 @@ class Instance:
         self.problem = problem
         workload = Workload(problem.application)
         self.tasks, self.feeds = workload.tasks, workload.feeds
+        self.sensor_hosts = {feed.sensor.at for feed in self.feeds.values()}
         self.period_us = workload.period_us or 0
         self.parts = problem.hardware.parts()
         self.processors = {processor.id: processor for processor in problem.hardware.processors}
@@ -55,6 +59,8 @@ class Instance:
             self.outputs[stream.source].append(stream)
             for reader in stream.needs:
                 self.inputs[reader].append(stream)
+        self._reads = {n: {(i.source, i.previous) for i in task.network.inputs} for n, task in self.tasks.items()}
+        self.readers = {name: self._current_readers(name) for name in self.tasks}
 
         self.weights: dict[Total, float] = {total: weight for total, weight in problem.weights.items() if weight}
         self.counted: set[Total] = {*self.weights, *problem.limits}
@@ -62,6 +68,9 @@ class Instance:
         self.energy_per_mj = US_PER_MS / self.period_us if self.period_us else 1.0
         self.price_per_mj = self.weights.get(self.energy_total, 0) * self.energy_per_mj
         self.price_per_us = self.weights.get("latency_ms", 0) / US_PER_MS
+        price_per_loss = self.weights.get("accuracy_loss", 0)
+        for option in chain.from_iterable(self.options.values()):
+            option.price = option.energy_mj * self.price_per_mj + option.accuracy_loss * price_per_loss
         self.prices = {name: self.part_price(name) for name in self.parts}
         self.topology = Topology(problem.hardware, self.prices, FIRST_BREADTH)
         self.significant = self._significant_parts()
@@ -72,9 +81,6 @@ class Instance:
         if total == self.energy_total:
             return option.energy_mj * self.energy_per_mj
         return option.accuracy_loss if total == "accuracy_loss" else 0
-
-    def option_price(self, option: Option) -> float:
-        return option.energy_mj * self.price_per_mj + option.accuracy_loss * self.weights.get("accuracy_loss", 0)
 
     def part_share(self, part: str, total: Total, mode: Mode | None = None) -> float:
         """What a part in use adds to a total."""
@@ -97,6 +103,30 @@ class Instance:
         allowed_ms = min(inf if deadline_ms is None else deadline_ms, self.problem.limits.get("latency_ms", inf))
         return floor(allowed_ms * US_PER_MS * (1 + 1e-12)) if allowed_ms < inf else inf
 
+    def ends_within(self, longest_us: int) -> bool:
+        return all(self.allowance_us(name) <= longest_us for name in self.tasks)
+
+    @cached_property
+    def tick_us(self) -> int:
+        """A step that divides every duration, and so every time in a schedule that never waits needlessly."""
+        tick_us = 0
+        for duration_us in self._durations_us():
+            if (tick_us := gcd(tick_us, duration_us)) == 1:
+                break
+        return tick_us or 1
+
+    def _durations_us(self) -> Iterator[int]:
+        yield self.period_us
+        for option in chain.from_iterable(self.options.values()):
+            yield from (option.latency_us, option.hold_us, option.switch_us)
+        yield from (frame.release_us for task in self.tasks.values() for frame in task.frames)
+        yield from chain.from_iterable(feed.releases_us for feed in self.feeds.values())
+        sizes_bytes = {stream.size_bytes for stream in self.streams}
+        for start in self.processors:
+            for route in chain.from_iterable(self.topology.leaving(start).values()):
+                for size_bytes in sizes_bytes:
+                    yield from (route.flow_us(size_bytes), route.delay_us(size_bytes)) if route.links else (1,)
+
     def widen(self) -> None:
         """List more of a mesh's routes."""
         self.topology = Topology(self.problem.hardware, self.prices, 4 * self.topology.breadth)
@@ -118,6 +148,16 @@ class Instance:
                     need = Need(read.frame, frame.number, read.periods_back * self.period_us)
                     stream.needs.setdefault(name, []).append(need)
         return list(streams.values())
+
+    def _current_readers(self, name: str) -> list[tuple[str, Stream]]:
+        """The tasks that read this one's current frame, which never form a cycle, and through which streams."""
+        network = self.tasks[name].network.id
+        return [
+            (reader, stream)
+            for stream in self.outputs[name]
+            for reader in stream.needs
+            if (network, False) in self._reads[reader]
+        ]
 
     def _significant_parts(self) -> set[str]:
         """Those whose being in use changes anything."""

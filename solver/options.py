@@ -32,6 +32,7 @@ class Option:
     energy_mj: float  # of all its frames
     peak_w: float
     accuracy_loss: float
+    price: float = 0  # its share of the objective, whatever else is chosen
 
 
 def options_of(

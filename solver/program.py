@@ -27,10 +27,15 @@ class Outcome(NamedTuple):
     finished: bool  # whether the search ran to its end
 
 
+class TooLarge(Exception):
+    """A program has outgrown the size that it was allowed."""
+
+
 class Program:
     """Variables, constraints and an objective."""
 
-    def __init__(self) -> None:
+    def __init__(self, largest: float = inf) -> None:
+        self._largest = largest
         self._proto = sat.CpModelProto()
         self._variable = self._proto.variables.add
         self._constraint = self._proto.constraints.add
@@ -76,18 +81,15 @@ class Program:
             return min(flags)
         flag = self.flag()
         self.clause(~flag, *flags)
-        self.implies(~flag, [~each for each in flags])
+        for each in flags:
+            self.at_most_one([each, ~flag])
         return flag
 
-    def choice(self, values: Sequence[tuple[int, int]]) -> int:
-        """A variable with the value of whichever of these flags holds. Exactly one does."""
-        distinct = sorted({value for _, value in values})
-        self._variable().domain.extend((distinct[0], distinct[-1]))
-        self._highest.append(distinct[-1])
-        variable = len(self._highest) - 1
-        self.linear(
-            [(variable, -1), *((flag, value - distinct[0]) for flag, value in values)], -distinct[0], -distinct[0]
-        )
+    def choice(self, values: Sequence[tuple[int, int]], otherwise: int | None = None) -> int:
+        """A variable with the value of whichever flag holds. One does, or if there is an `otherwise` one at most."""
+        least = min(value for _, value in values) if otherwise is None else otherwise
+        variable = self.integer(least, max([least, *(value for _, value in values)]))
+        self.linear([(variable, 1), *((flag, least - value) for flag, value in values if value > least)], least, least)
         return variable
 
     def span(self, start: int, size: int, end: int) -> None:
@@ -121,11 +123,17 @@ class Program:
 
     def fit(self, demands: Terms, capacity: float, if_open: int = TRUE) -> None:
         """The demands of the flags that hold stay within a capacity, which is there only `if_open`."""
-        self.implies(TRUE, [~flag for flag, demand in demands if exceeds(demand, capacity)])
-        demands = [(flag, demand) for flag, demand in demands if demand and not exceeds(demand, capacity)]
+        most = _tolerating(capacity)
+        self.implies(TRUE, [~flag for flag, demand in demands if demand > most])
+        demands = [term for term in demands if 0 < term[1] <= most]
         if exceeds(sum(demand for _, demand in demands), capacity):
             whole, room = _whole([demand for _, demand in demands], capacity)
             self.linear([*zip((flag for flag, _ in demands), whole, strict=True), (if_open, -room)], high=0)
+
+    def at_most(self, terms: Terms, limit: float, when: Sequence[int] = ()) -> None:
+        """A sum of variables, with coefficients of any scale, stays within a limit."""
+        whole, room = _whole([min(weight, 2 * limit + 1) for _, weight in terms], limit)
+        self.linear(list(zip((variable for variable, _ in terms), whole, strict=True)), high=room, when=when)
 
     def interval(self, start: int, shift: int, size: int, present: int) -> int:
         interval = self._add((present,)).interval
@@ -157,13 +165,13 @@ class Program:
         """Seek the lowest sum below the cutoff. Coefficients are rounded down, so that bounds stay true."""
         merged: dict[int, float] = {}
         for variable, weight in terms:
-            merged[variable] = merged.get(variable, 0) + min(weight, 2 * cutoff)
+            merged[variable] = merged.get(variable, 0) + min(weight, 2 * cutoff or 1)
         merged = {variable: weight for variable, weight in merged.items() if weight}
         most = sum(weight * self._highest[variable] for variable, weight in merged.items())
         self._cutoff = cutoff
         if not most:
             return
-        self._scale = OBJECTIVE_STEPS / min(most, cutoff)
+        self._scale = OBJECTIVE_STEPS / (min(most, cutoff) or most)
         # Rounding a wide variable's coefficient would cost too much, so it is made whole if that fits 64 bits.
         widest = max(merged, key=self._highest.__getitem__)
         exact = max(1, round(merged[widest] * self._scale)) / merged[widest]
@@ -218,6 +226,8 @@ class Program:
 
     def _add(self, when: Sequence[int] = ()) -> sat.ConstraintProto:
         self._constraints += 1
+        if self._constraints + len(self._highest) > self._largest:
+            raise TooLarge
         constraint = self._constraint()
         if any(when):
             constraint.enforcement_literal.extend([flag for flag in when if flag != TRUE])
@@ -226,7 +236,11 @@ class Program:
 
 def exceeds(amount: float, capacity: float) -> bool:
     """Whether an amount is over a capacity by more than the error of a sum of floats."""
-    return amount > capacity * (1 + 1e-10) + 1e-12
+    return amount > _tolerating(capacity)
+
+
+def _tolerating(capacity: float) -> float:
+    return capacity * (1 + 1e-10) + 1e-12
 
 
 def _whole(demands: list[float], capacity: float) -> tuple[list[int], int]:
@@ -234,4 +248,4 @@ def _whole(demands: list[float], capacity: float) -> tuple[list[int], int]:
     scale = 10.0 ** (CAPACITY_DIGITS - floor(log10(max(capacity, 1e-12))))
     whole = [floor(demand * scale + 0.01) for demand in demands]
     unit = gcd(*whole) or 1
-    return [demand // unit for demand in whole], floor((capacity * (1 + 1e-10) + 1e-12) * scale) // unit
+    return [demand // unit for demand in whole], floor(_tolerating(capacity) * scale) // unit

@@ -2,18 +2,19 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from math import inf
+from time import monotonic
 
 from .. import rules
 from ..schemas import Mapping, Problem
-from .assignment import Assignment
+from .construction import construct, draft_of, realise
+from .improvement import Improver
 from .instance import Instance
-from .plan import GAP
-from .program import Program
-from .space import Space, worthwhile
-from .timing import Timing
+from .ledger import Ledger
+from .orders import by_urgency
+from .plan import Draft
+from .proof import Prover
 
 
 def solve(
@@ -28,38 +29,23 @@ def solve(
     stop: threading.Event | None = None,
 ) -> Mapping:
     """The best mapping of a resolved problem that the time allows, with what is proved about it."""
-    end_s = time.monotonic() + (problem.time_limit_s if time_limit_s is None else time_limit_s)
-    stopped = (stop or threading.Event()).is_set
+    end_s = monotonic() + (problem.time_limit_s if time_limit_s is None else time_limit_s)
     instance = Instance(problem)
-    options, best, lower = worthwhile(instance), None, bound or 0.0
-    while time.monotonic() < end_s and not stopped():
-        cutoff = best.objective * (1 - 0.9 * GAP) if best else inf
-        space = Space(instance, options, cutoff)
-        if space.empty or lower >= cutoff:
-            lower = max(lower, cutoff)
-            break
-        program = Program()
-        assignment = Assignment(program, space, instance.contested)
-        timing = Timing(assignment)
-        program.minimize(assignment.objective() + timing.objective(), cutoff)
-        outcome = program.solve(
-            end_s - time.monotonic(),
-            stopped,
-            num_workers=workers or os.cpu_count(),
-            stop_after_first_solution=first_found,
-        )
-        if not timing.truncated:
-            lower = max(lower, outcome.bound)
-        if not outcome.values:
-            break
-        if not (plan := timing.plan(outcome.values)):
-            instance.widen()
-        elif not best or plan.objective < best.objective:
-            best = plan
-            if on_progress:
-                on_progress(best.mapping(lower))
-            if first_found:
-                break
-    mapping = best.mapping(lower) if best else Mapping(status="infeasible" if lower == inf else "unknown")
+    ledger = Ledger(instance, end_s, first_found, stop, on_progress and (lambda _: on_progress(ledger.mapping())))
+    space = ledger.whole
+    ledger.prove(inf if space.empty else bound or 0)
+    if hint and not ledger.over():
+        realise(ledger, draft_of(instance, hint), ledger.bound)
+    if not ledger.over():
+        ledger.offer(construct(space, Draft(), by_urgency(space, {}), instance.price_per_us or 1))
+    improver = Improver(ledger)
+    for _ in range(8 if instance.price_per_us else 0):
+        if not ledger.over():
+            improver.restart()
+    if not ledger.over():
+        prover = Prover(ledger, workers or os.cpu_count() or 1)
+        while not ledger.over():
+            improver.run(prover.advance() * 0.5)
+    mapping = ledger.mapping()
     rules.check(problem, mapping)
     return mapping

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import floor, inf
 from operator import le
+from statistics import fmean
 
 from .instance import Instance, Stream, grouped
 from .options import Option
 from .program import exceeds
+from .routes import Route
 
 Times = dict[str, dict[str, float]]  # by task or feed, and by processor
 
@@ -21,31 +23,43 @@ class Space:
 
     def __init__(self, instance: Instance, options: dict[str, list[Option]], cutoff: float = inf) -> None:
         self.instance, self.options, self.cutoff = instance, options, cutoff
-        self.empty = not all(options.values()) or any(
-            feed.sensor.at not in instance.processors for feed in instance.feeds.values()
-        )
+        self.empty = not all(options.values()) or not instance.sensor_hosts <= instance.processors.keys()
         if self.empty:
             return
-        self.least_price = sum(min(map(instance.option_price, each)) for each in options.values())
-        spare = cutoff - self.least_price
-        self.most_latency_us = (
-            floor(spare / instance.price_per_us + 1e-6)
-            if instance.price_per_us and spare < 1e18 * instance.price_per_us
-            else inf
-        )
+        spare = cutoff - sum(min([option.price for option in each]) for each in options.values())
+        spare -= sum(instance.prices[host] for host in instance.sensor_hosts)
+        self.longest_us = self._horizon_us()
+        if instance.price_per_us and spare < self.longest_us * instance.price_per_us:
+            self.longest_us = floor(spare / instance.price_per_us / instance.tick_us + 1e-6) * instance.tick_us
+        self.allowances_us = {name: int(min(instance.allowance_us(name), self.longest_us)) for name in options}
         self.heads_us = self._heads()
-        self.tails_us = self._tails()
+        self.tails_us = self.tails(self.allowances_us)
         self.options = {name: self._promising(name, spare) for name in options}
         self.empty = not all(self.options.values())
-
-    def allowance_us(self, task: str) -> float:
-        return min(self.instance.allowance_us(task), self.most_latency_us)
 
     @cached_property
     def hosts(self) -> dict[str, list[str]]:
         """By task or feed, the processors that it may be on."""
         hosts = {name: [feed.sensor.at] for name, feed in self.instance.feeds.items()}
         return hosts | {name: list(grouped(options)) for name, options in self.options.items()}
+
+    @cached_property
+    def typical_runs_us(self) -> dict[str, float]:
+        return {name: fmean(self._quickest_us(name).values()) for name in self.options}
+
+    @cached_property
+    def typical_delays_us(self) -> dict[Stream, float]:
+        delays_us = self.instance.topology.delays_us
+        return {s: fmean(delays_us(self.hosts[s.source][0], s.size_bytes).values()) for s in self.instance.streams}
+
+    def _horizon_us(self) -> int:
+        """A time from release to end that some best schedule keeps: everything in turn, each a few laps late."""
+        instance, links = self.instance, self.instance.problem.hardware.links
+        slowest_mbps = min((link.bandwidth_mbps for link in links), default=inf)
+        slowest = Route((), mbps=slowest_mbps, latency_ms=sum(link.latency_ms for link in links))
+        runs_us = sum(max([o.latency_us + o.switch_us for o in options]) for options in self.options.values())
+        sends_us = sum(len(stream.needs) * (slowest.delay_us(stream.size_bytes) + 1) for stream in instance.streams)
+        return runs_us + sends_us + 4 * instance.period_us * len(self.options)
 
     def _quickest_us(self, task: str) -> dict[str, int]:
         return {o.processor: o.latency_us for o in sorted(self.options[task], key=lambda option: -option.latency_us)}
@@ -59,26 +73,25 @@ class Space:
     def _heads(self) -> Times:
         """The earliest start of each task's first frame, if it never waits for a processor or a link."""
         instance, heads = self.instance, {}
-        ends = {name: [(0.0, feed.sensor.at)] for name, feed in instance.feeds.items()}
+        ends = {name: [(0, feed.sensor.at)] for name, feed in instance.feeds.items()}
         for name, task in instance.tasks.items():
             quickest_us = self._quickest_us(name)
-            heads[name] = head = dict.fromkeys(quickest_us, float(task.frames[0].release_us))
+            heads[name] = head = dict.fromkeys(quickest_us, task.frames[0].release_us)
             for stream in instance.inputs[name]:
-                if self.opens(stream, name):
+                if stream.source in ends and self.opens(stream, name):
                     self._delay(head, ends[stream.source], stream)
             ends[name] = sorted((head[host] + latency_us, host) for host, latency_us in quickest_us.items())
         return heads
 
-    def _tails(self) -> Times:
+    def tails(self, allowances_us: dict[str, int]) -> Times:
         """Minus the latest end of each task's first frame: the same sum as for the heads, backwards in time."""
         instance, tails, starts = self.instance, {}, {}
         for name, task in reversed(instance.tasks.items()):
             quickest_us = self._quickest_us(name)
-            tails[name] = tail = dict.fromkeys(quickest_us, -task.frames[0].release_us - self.allowance_us(name))
-            for stream in instance.outputs[name]:
-                for reader in stream.needs:
-                    if self.opens(stream, reader):
-                        self._delay(tail, starts[reader], stream)
+            tails[name] = tail = dict.fromkeys(quickest_us, -task.frames[0].release_us - allowances_us[name])
+            for reader, stream in instance.readers[name]:
+                if self.opens(stream, reader):
+                    self._delay(tail, starts[reader], stream)
             starts[name] = sorted((tail[host] + latency_us, host) for host, latency_us in quickest_us.items())
         return tails
 
@@ -96,13 +109,14 @@ class Space:
 
     def _promising(self, task: str, spare: float) -> list[Option]:
         instance, heads, tails = self.instance, self.heads_us[task], self.tails_us[task]
-        most_price = min(map(instance.option_price, self.options[task])) + spare
+        most_price = min([option.price for option in self.options[task]]) + spare * (1 + 1e-12)
         return [
             option
             for option in self.options[task]
             if heads[option.processor] < inf
             and heads[option.processor] + option.latency_us <= -tails[option.processor]
-            and instance.option_price(option) <= most_price
+            and option.price + (0 if option.processor in instance.sensor_hosts else instance.prices[option.processor])
+            <= most_price
         ]
 
 
@@ -133,7 +147,7 @@ def _dominated(instance: Instance, options: list[Option]) -> Iterator[tuple[Opti
 
     def burdens(option: Option) -> list[float]:
         return [
-            instance.option_price(option),
+            option.price,
             option.latency_us,
             option.hold_us,
             option.switch_us,

@@ -1,15 +1,15 @@
 """The model of time: when each frame runs and is sent, on top of an `Assignment`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from math import inf
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..schemas.workload import Frame
-from .assignment import Assignment, Batch
+from .assignment import Assignment, Trip
 from .instance import Need, Stream
 from .plan import Draft, Job, Leg, Plan
-from .program import TRUE, Terms
+from .program import TRUE
 from .routes import Channel
 from .sharing import Hold, Moment, Sharing
 
@@ -17,16 +17,15 @@ LONGEST_US = 2**42  # 51 days, past which CP-SAT's sums might overflow
 
 
 class Send(NamedTuple):
-    batch: Batch
+    trip: Trip
     frame: int
-    ends: list[str]
     start: Moment
 
 
 class Timing:
     """With `opening`, only the frames that are released first are scheduled, and just once: a relaxation."""
 
-    def __init__(self, assignment: Assignment, opening: bool = False) -> None:
+    def __init__(self, assignment: Assignment, queued: Collection[Stream], opening: bool = False) -> None:
         self.assignment, self.program = assignment, assignment.program
         self.space, self.instance = assignment.space, assignment.instance
         self.frames: dict[str, tuple[Frame, ...]] = {
@@ -37,30 +36,45 @@ class Timing:
         self.starts: dict[Job, Moment] = {}
         self.ends: dict[Job, Moment] = {}
         self.sends: list[Send] = []
+        self.queued = set(queued)
+        self.flows: dict[Channel, list[tuple[Hold, float]]] = defaultdict(list)
         self.sharing = Sharing(self.program, self.period_us)
 
-        horizon_us = self._horizon_us()
-        self.allowances_us = {name: min(self.space.allowance_us(name), horizon_us) for name in self.frames}
-        self.truncated = max(self.allowances_us.values(), default=0) > LONGEST_US
+        self.allowances_us = self.space.allowances_us
         self._place_runs()
         self._order_frames()
         for stream in self.instance.streams:
             self._wait_for(stream)
-        self._send_batches()
+        self._make_trips()
         self._share_processors()
         self._share_links()
 
-    def objective(self) -> Terms:
-        """The latency's part of it."""
-        if not self.instance.price_per_us:
-            return []
-        program = self.program
-        self.latency = latency = program.integer(0, int(min(max(self.allowances_us.values()), LONGEST_US)))
+    def end_within(self, ticks: int) -> None:
+        """Every frame ends within this many ticks of its release."""
         for name, frames in self.frames.items():
             for frame in frames:
                 end = self.ends[name, frame.number]
-                program.after(latency, end.variable, end.shift - frame.release_us)
-        return [(latency, self.instance.price_per_us)]
+                self.program.linear([(ticks, self.instance.tick_us), (end.variable, -1)], end.shift - frame.release_us)
+
+    def keep_order(self, plan: Plan, tasks: Collection[str]) -> None:
+        """These tasks' runs take their processors in the plan's order."""
+        turns = defaultdict(list)
+        for job, start_us in plan.starts_us.items():
+            if job[0] in tasks and (option := plan.options[job[0]]).hold_us:
+                lap_us = start_us - start_us % self.period_us if self.period_us else 0
+                turns[option.processor].append((start_us - lap_us, self.starts[job].plus(-lap_us), job[0]))
+        for runs in turns.values():
+            for (_, earlier, task), (_, later, _) in pairwise(sorted(runs)):
+                later.follows(self.program, earlier.plus(min(option.hold_us for option in self.space.options[task])))
+
+    def values_in(self, plan: Plan) -> Iterator[tuple[int, int]]:
+        """The plan's times, as a hint."""
+        yield from ((start.variable, plan.starts_us[job]) for job, start in self.starts.items())
+        for trip, frame, start in self.sends:
+            for route in trip.moves:
+                leg = Leg(trip.stream, route.nodes[-1])
+                if plan.routes.get(leg) is route and frame in plan.sends_us[leg]:
+                    yield start.variable, plan.sends_us[leg][frame]
 
     def draft(self, values: list[int]) -> Draft:
         draft = self.assignment.draft(values)
@@ -73,7 +87,12 @@ class Timing:
         hosts = {
             name: next(host for host, here in at.items() if values[here]) for name, at in self.assignment.at.items()
         }
-        sent_us = {(s.batch.stream, end, s.frame): s.start.value(values) for s in self.sends for end in s.ends}
+        sent_us = {
+            (trip.stream, route.nodes[-1], frame): start.value(values)
+            for trip, frame, start in self.sends
+            for route, moved in trip.moves.items()
+            if values[moved]
+        }
         routes, sends_us = {}, defaultdict(dict)
         for stream in instance.streams:
             for reader, needs in stream.needs.items():
@@ -90,16 +109,6 @@ class Timing:
                         if not route.links or at + route.delay_us(stream.size_bytes) > due_us:
                             return None
         return Plan(draft.options, draft.modes, routes, draft.starts_us, instance=instance, sends_us=sends_us)
-
-    def _horizon_us(self) -> float:
-        """A time from release to end that some best schedule keeps: everything in turn, each a lap late at worst."""
-        instance, space = self.instance, self.space
-        links = instance.problem.hardware.links
-        slowest_mbps = min((link.bandwidth_mbps for link in links), default=inf)
-        lag_us = 1000 * sum(link.latency_ms for link in links) + 2
-        runs_us = sum(max(o.latency_us + o.switch_us for o in options) for options in space.options.values())
-        sends_us = sum(len(s.needs) * (8 * s.size_bytes / slowest_mbps + lag_us) for s in instance.streams)
-        return int(runs_us + sends_us) + 4 * self.period_us * len(self.frames)
 
     def _ready(self, source: str, frame: int) -> Moment:
         if feed := self.instance.feeds.get(source):
@@ -179,7 +188,7 @@ class Timing:
             rows[start] = sorted((delays_us[end], here) for end, here in at[reader].items() if end in delays_us)
         levels_us = sorted({delay_us for row in rows.values() for delay_us, _ in row})
         flags = {level_us: program.flag() if index else TRUE for index, level_us in enumerate(levels_us)}
-        for nearer_us, farther_us in zip(levels_us[1:], levels_us[2:], strict=False):
+        for nearer_us, farther_us in pairwise(levels_us[1:]):
             program.clause(~flags[farther_us], flags[nearer_us])
         for start, row in rows.items():
             for index, (delay_us, _) in enumerate(row):
@@ -187,34 +196,42 @@ class Timing:
                     program.clause(~at[stream.source][start], flags[delay_us], *(here for _, here in row[:index]))
         return ((flag, level_us) for level_us, flag in flags.items())
 
-    def _send_batches(self) -> None:
+    def _make_trips(self) -> None:
         """A frame is sent once it exists, and arrives its route's delay later, before its readers there start."""
-        program, at = self.program, self.assignment.at
-        for batch in self.assignment.batches:
-            stream, readers = batch.stream, defaultdict(list)
-            for reader in batch.readers:
+        program = self.program
+        for trip in self.assignment.trips:
+            stream, waiting = trip.stream, defaultdict(list)
+            for reader, here in trip.readers.items():
                 for need in self._needs(stream, reader):
-                    readers[need.frame].append((reader, self.starts[reader, need.reader_frame].plus(need.grace_us)))
-            ends = list(dict.fromkeys(route.nodes[-1] for route in batch.moves))
-            # A lone reader is in one place, so all its possible transfers can have one start.
-            for group in [ends] if len(batch.readers) == 1 and ends else [[end] for end in ends]:
-                delays = defaultdict(list)
-                for route, moved in batch.moves.items():
-                    if route.nodes[-1] in group:
-                        delays[route.delay_us(stream.size_bytes)].append(moved)
-                delay_flags = [(program.sum_of(flags), delay_us) for delay_us, flags in delays.items()]
-                for frame in batch.frames:
-                    waiting = [(r, s) for r, s in readers[frame] if len(batch.readers) == 1 or group[0] in at[r]]
-                    if not waiting:
-                        continue
-                    ready = self._ready(stream.source, frame)
-                    start = Moment.between(program, ready.low_us, max(ready.high_us, *(s.high_us for _, s in waiting)))
+                    waiting[need.frame].append((here, self.starts[reader, need.reader_frame].plus(need.grace_us)))
+            if not (frames := [frame for frame in trip.frames if frame in waiting]):
+                continue
+            delay = program.choice(
+                [(moved, route.delay_us(stream.size_bytes)) for route, moved in trip.moves.items()], 0
+            )
+            shapes = self._shapes(trip) if stream in self.queued else []
+            for frame in frames:
+                start = ready = self._ready(stream.source, frame)
+                if shapes:
+                    start = Moment.between(
+                        program, ready.low_us, max(ready.high_us, *(s.high_us for _, s in waiting[frame]))
+                    )
                     start.follows(program, ready)
-                    for reader, reader_start in waiting:
-                        here = TRUE if len(batch.readers) == 1 else at[reader][group[0]]
-                        for flag, delay_us in delay_flags:
-                            reader_start.follows(program, start.plus(delay_us), flag, here)
-                    self.sends.append(Send(batch, frame, group, start))
+                    self.sends.append(Send(trip, frame, start))
+                for channel, mbps, flow_us, flag in shapes:
+                    self.flows[channel].append((Hold(start, flow_us, flag), mbps))
+                for here, run in waiting[frame]:
+                    terms = [(run.variable, 1), (start.variable, -1), (delay, -1)]
+                    program.linear(terms, start.shift - run.shift, when=[here])
+
+    def _shapes(self, trip: Trip) -> list[tuple[Channel, float, int, int]]:
+        """Each way in which the trip may hold a link: at which rate, for how long, and whether it does."""
+        alike = defaultdict(list)
+        for route, moved in trip.moves.items():
+            if flow_us := route.flow_us(trip.stream.size_bytes):
+                for channel in route.channels:
+                    alike[channel, route.mbps, flow_us].append(moved)
+        return [(*shape, self.program.sum_of(flags)) for shape, flags in alike.items()]
 
     def _share_processors(self) -> None:
         for options in self.assignment.on.values():
@@ -230,17 +247,5 @@ class Timing:
             )
 
     def _share_links(self) -> None:
-        flows: dict[Channel, list[tuple[Hold, float]]] = defaultdict(list)
-        shapes: dict[tuple[int, str], list[tuple[Channel, float, int, int]]] = {}
-        for batch, _, ends, start in self.sends:
-            if (key := (id(batch), ends[0])) not in shapes:
-                alike = defaultdict(list)
-                for route, moved in batch.moves.items():
-                    if route.nodes[-1] in ends and (flow_us := route.flow_us(batch.stream.size_bytes)):
-                        for channel in route.channels:
-                            alike[channel, route.mbps, flow_us].append(moved)
-                shapes[key] = [(*shape, self.program.sum_of(flags)) for shape, flags in alike.items()]
-            for channel, mbps, flow_us, flag in shapes[key]:
-                flows[channel].append((Hold(start, flow_us, flag), mbps))
-        for channel, demands in flows.items():
-            self.sharing.divide(demands, channel.mbps)
+        for channel, flows in self.flows.items():
+            self.sharing.divide(flows, channel.mbps)

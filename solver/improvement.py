@@ -1,0 +1,98 @@
+"""Better plans without proof: varied passes of the list scheduler, and CP-SAT on neighbourhoods of the best plan."""
+
+from random import Random
+from time import monotonic
+
+from .construction import construct
+from .ledger import Ledger
+from .model import PACKING, SEQUENCING, Detail, Frames, Model
+from .orders import by_start, by_urgency
+from .plan import Draft, Plan
+from .program import TooLarge
+from .space import Space
+
+NEIGHBOURHOOD_S = 0.1
+MOST_HOSTS = 6  # that the tasks of a neighbourhood may move to, beside their own
+
+
+class Improver:
+    def __init__(self, ledger: Ledger, seed: int = 0) -> None:
+        self.ledger, self.instance, self.random = ledger, ledger.instance, Random(seed)
+        self.current: Plan | None = None  # as good as the best, but it may have drifted away from it
+        self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 8.0)
+
+    def run(self, seconds: float) -> None:
+        ledger, until = self.ledger, monotonic() + seconds
+        while not ledger.over() and monotonic() < until:
+            if ledger.best:
+                self._search_near(ledger.best)
+            else:
+                self.restart()
+
+    def restart(self) -> None:
+        """One pass of the list scheduler, in a varied order."""
+        random, space = self.random, self.ledger.whole
+        order = by_urgency(space, {}, random, random.choice((0.1, 0.3, 0.6)))
+        haste = self.instance.price_per_us or 10 ** random.uniform(-7, 0)
+        self.ledger.offer(construct(space, Draft(), order, haste, random.choice((0, 0.5, 1))))
+
+    def _search_near(self, best: Plan) -> None:
+        """Free some tasks, keep the others where they are and in their order, and solve that exactly."""
+        instance, ledger = self.instance, self.ledger
+        plan = self.current if self.current and self.current.objective <= best.objective else best
+        pick = self.random.choice(list(self.sizes))
+        free = set(pick(plan, round(self.sizes[pick])))
+        hosts = self._hosts(plan, free)
+        options = {
+            name: [o for o in ledger.whole.options[name] if o.processor in hosts or o.processor == own.processor]
+            if name in free
+            else [o for o in instance.options[name] if o.variant is own.variant and o.processor == own.processor]
+            for name, own in plan.options.items()
+        }
+        space = Space(instance, options, plan.objective * (1 + 1e-9))
+        if space.empty:
+            return
+        try:
+            model = Model(ledger, space, Detail(Frames.ALL, instance.contested, instance.contested), stand_ins=False)
+        except TooLarge:
+            self.sizes[pick] = max(2, self.sizes[pick] / 2)
+            return self.restart()
+        assert model.timing
+        model.timing.keep_order(plan, plan.options.keys() - free)
+        if not instance.price_per_us:
+            model.hint(plan)
+        style = (SEQUENCING if instance.price_per_us else PACKING) | {"random_seed": self.random.randrange(2**30)}
+        result = model.solve(NEIGHBOURHOOD_S * max(1, model.program.size / 3000), style)
+        self.sizes[pick] = min(len(options), max(2, self.sizes[pick] * (1.15 if result.finished else 0.85)))
+        if result.plan and result.plan.within_limits and result.plan.objective <= plan.objective:
+            self.current = result.plan
+            ledger.offer(result.plan)
+
+    def _hosts(self, plan: Plan, free: set[str]) -> set[str]:
+        own = list(dict.fromkeys(plan.options[name].processor for name in sorted(free)))
+        others = [name for name in self.instance.processors if name not in own]
+        self.random.shuffle(own)
+        self.random.shuffle(others)
+        return {*(own[: MOST_HOSTS - 1] + others)[:MOST_HOSTS]}
+
+    def _window(self, plan: Plan, size: int) -> list[str]:
+        """Tasks that start at about the same time."""
+        order = by_start(self.instance, plan)
+        first = self.random.randint(-size // 2, len(order) - size // 2)
+        return order[max(0, min(first, len(order) - size)) :][:size]
+
+    def _cluster(self, plan: Plan, size: int) -> list[str]:
+        """Tasks that are joined by streams."""
+        instance, taken, near = self.instance, dict[str, None](), list[str]()
+        while len(taken) < size:
+            name = near.pop(self.random.randrange(len(near))) if near else self.random.choice(list(instance.tasks))
+            if name in instance.tasks and name not in taken:
+                taken[name] = None
+                near += [stream.source for stream in instance.inputs[name]] + [r for r, _ in instance.readers[name]]
+        return list(taken)
+
+    def _hosted(self, plan: Plan, size: int) -> list[str]:
+        """Tasks on a few processors, as near in time as they can be."""
+        ranks = {name: self.random.random() for name in self.instance.processors}
+        order = by_start(self.instance, plan)
+        return sorted(order, key=lambda name: ranks[plan.options[name].processor])[:size]

@@ -1,0 +1,94 @@
+"""A CP-SAT model of a space at some level of detail, and how it is searched."""
+
+from collections.abc import Collection
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from .assignment import Assignment
+from .instance import Stream
+from .ledger import Ledger
+from .loads import bound_latency, fit_loads, fit_windows
+from .plan import GAP, Draft, Plan
+from .program import Program, Terms, sat
+from .space import Space
+from .timing import LONGEST_US, Timing
+
+LARGEST = 200_000  # variables and constraints
+BUILT_PER_S = 20_000  # of the time left, so that building takes about a tenth of it
+
+# These models are small and are solved often. Probing, symmetry detection and cuts cost them more than they save.
+LEAN = {
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+    "max_presolve_iterations": 1,
+    "find_big_linear_overlap": False,
+    "use_sat_inprocessing": False,
+    "cut_level": 0,
+}
+PRICING = {"linearization_level": 2}
+SEQUENCING = {"linearization_level": 0}
+PACKING = {"linearization_level": 0, "search_branching": sat.SatParameters.PORTFOLIO_WITH_QUICK_RESTART_SEARCH}
+
+
+class Frames(Enum):
+    """Which frames a model schedules."""
+
+    NONE = auto()
+    OPENING = auto()
+    ALL = auto()
+
+
+class Detail(NamedTuple):
+    """What a model holds. Whatever it leaves out is taken at its best, so its optimum is a lower bound."""
+
+    frames: Frames
+    routed: Collection[Stream]  # the streams that take routes
+    queued: Collection[Stream] = ()  # those of them that wait for each other on links
+
+
+class Result(NamedTuple):
+    bound: float
+    finished: bool
+    draft: Draft | None = None
+    plan: Plan | None = None  # the draft, if the model is exact and it takes only routes that are listed
+
+
+class Model:
+    """Raises `TooLarge` if it cannot be built in a small part of the time that is left."""
+
+    def __init__(self, ledger: Ledger, space: Space, detail: Detail, stand_ins: bool = True) -> None:
+        self.detail = detail
+        self.ledger, self.space, instance = ledger, space, space.instance
+        self.exact = detail.frames is Frames.ALL and len(detail.queued) == len(instance.contested)
+        self.program = program = Program(min(LARGEST, 2000 + BUILT_PER_S * ledger.left_s))
+        self.assignment = assignment = Assignment(program, space, detail.routed, stand_ins)
+        fit_loads(assignment)
+        fit_windows(assignment)
+        self.timing = None
+        if detail.frames is not Frames.NONE:
+            self.timing = Timing(assignment, detail.queued, opening=detail.frames is Frames.OPENING)
+        self.objective: Terms = assignment.objective()
+        if instance.price_per_us:
+            ticks = program.integer(0, min(space.longest_us, LONGEST_US) // instance.tick_us)
+            self.objective.append((ticks, instance.price_per_us * instance.tick_us))
+            bound_latency(assignment, ticks)
+            if self.timing:
+                self.timing.end_within(ticks)
+
+    def hint(self, plan: Plan) -> None:
+        self.program.hint([*self.assignment.values_in(plan), *(self.timing.values_in(plan) if self.timing else ())])
+
+    def solve(self, seconds: float, style: dict[str, Any], gap: float = GAP / 20) -> Result:
+        """Minimise the objective, below the space's cutoff."""
+        self.program.minimize(self.objective, self.space.cutoff)
+        return self.search(seconds, style | {"relative_gap_limit": gap})
+
+    def search(self, seconds: float, style: dict[str, Any]) -> Result:
+        ledger, timing = self.ledger, self.timing
+        values, bound, finished = self.program.solve(min(seconds, ledger.left_s), ledger.halted, **LEAN | style)
+        if self.space.longest_us > LONGEST_US and not self.space.instance.ends_within(LONGEST_US):
+            bound, finished = 0, False  # longer schedules were not looked at
+        if not values:
+            return Result(bound, finished)
+        draft = (timing or self.assignment).draft(values)
+        return Result(bound, finished, draft, timing.plan(values) if timing and self.exact else None)

@@ -81,15 +81,22 @@ def input_facts(graph: onnx.GraphProto, given: InputShapes) -> tuple[tuple[Tenso
         raise InputError("model", "it has no inputs. Export it with an example input.")
     shapes = [_declared_shape(value) for value in values]
     batch = next((shape[0] for shape in shapes if len(shape) > 1), 1)
+    if batch and not any(_declared_shape(value)[:1] in ((batch,), (None,), ()) for value in graph.output):
+        batch = 1  # No output has that axis, so it counts something else, such as colours or steps.
     inputs = []
     for value, shape in zip(values, shapes, strict=True):
         batched = bool(shape) and shape[0] == batch
-        guess = ASSUMED_IMAGE_SIDE if len(shape) > 3 else ASSUMED_LENGTH
-        sample = given.get(value.name, [length or guess for length in shape[batched:]])
+        sample = given.get(value.name) or _assumed(shape[batched:])
         inputs.append(
             TensorFacts(name=value.name, dtype=_dtype(value), shape=shape, batched=batched, sample_shape=tuple(sample))
         )
     return tuple(inputs), batch if batch or all(i.batched for i in inputs) else 1
+
+
+def _assumed(sample: tuple[int | None, ...]) -> list[int]:
+    if sample == (None, None, None):
+        return [3, ASSUMED_IMAGE_SIDE, ASSUMED_IMAGE_SIDE]
+    return [length or (ASSUMED_IMAGE_SIDE if len(sample) > 2 else ASSUMED_LENGTH) for length in sample]
 
 
 def _declared_shape(value: onnx.ValueInfoProto) -> tuple[int | None, ...]:

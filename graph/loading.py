@@ -13,7 +13,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError, Message
 
 from ..schemas import InputError
-from .session import open_session
+from .session import cause, open_session, unoptimized
 
 MAX_MODEL_BYTES = 2000 * 2**20  # Just under the 2 GiB that one protobuf message can hold.
 MAX_NODES = 200_000
@@ -45,7 +45,7 @@ def load_model(onnx_bytes: bytes, data_bytes: bytes | None = None) -> onnx.Model
         onnx.checker.check_model(model)
     except (onnx.checker.ValidationError, UnicodeDecodeError):
         # Many real exports break some rule of the checker's and still run, so ONNX Runtime has the last word.
-        open_session(model, threads=1)
+        open_session(model, threads=1, options=unoptimized())
         model = _in_running_order(model)
     return onnx.inliner.inline_local_functions(model) if model.functions else model
 
@@ -122,6 +122,9 @@ def _slice(data: bytes, offset: str, length: str | None) -> bytes:
 def _in_running_order(model: onnx.ModelProto) -> onnx.ModelProto:
     import onnx_ir
 
-    sortable = onnx_ir.from_proto(model)
-    sortable.graph.sort()
-    return onnx_ir.to_proto(sortable)
+    try:
+        sortable = onnx_ir.from_proto(model)
+        sortable.graph.sort()
+        return onnx_ir.to_proto(sortable)
+    except (onnx_ir.serde.SerdeError, ValueError) as error:
+        raise InputError("model", f"it is damaged ({cause(error.__cause__ or error)}). Export it again.") from error

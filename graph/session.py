@@ -45,13 +45,20 @@ def open_session(
     settings.log_severity_level = LOG_FATAL_ONLY
     content = model if isinstance(model, bytes) else model.SerializeToString()
     try:
-        return runtime.InferenceSession(content, settings, providers=list(providers))
+        return runtime.InferenceSession(content, settings, providers=list(providers), enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no narrower base class.
         raise InputError(
             "model", f"ONNX Runtime cannot load it ({cause(error)}). Export it again with standard ONNX operators."
         ) from error
 
 
-def cause(error: Exception) -> str:
+def unoptimized() -> Any:
+    """Options under which a session runs the graph as written, and computes nothing while it opens."""
+    options = onnx_runtime().SessionOptions()
+    options.graph_optimization_level = onnx_runtime().GraphOptimizationLevel.ORT_DISABLE_ALL
+    return options
+
+
+def cause(error: BaseException) -> str:
     """A library's error as one short line."""
     return " ".join(str(error).split(" : ", 3)[-1].split())[:400]

@@ -17,11 +17,12 @@ import onnx
 
 from ..schemas import InputError
 from ..schemas.models import Shape
-from .session import cause, onnx_runtime, open_session
+from .session import cause, onnx_runtime, open_session, unoptimized
 from .structure import all_nodes
 
 MAX_RUN_S = 60
 MAX_RUN_BYTES = 8 * 2**30
+MAX_PROFILE_BYTES = 2**27  # About 250,000 calls.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def trace(model: onnx.ModelProto, feed: dict[str, np.ndarray]) -> tuple[list[Cal
             outputs = _run(session, feed)
         finally:
             profile = Path(session.end_profiling())
+        if profile.stat().st_size > MAX_PROFILE_BYTES:
+            raise InputError("model", "one run makes too many calls to count. Export the body of its loop alone.")
         events = json.loads(profile.read_bytes())
     return [_call(event, nodes) for event in events if event["name"].endswith("_kernel_time")], outputs
 
@@ -69,10 +72,8 @@ def _call(event: dict[str, Any], nodes: dict[str, onnx.NodeProto]) -> Call:
 
 
 def _profiling(folder: Path) -> Any:
-    runtime = onnx_runtime()
     _register_bounded_arena()
-    options = runtime.SessionOptions()
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options = unoptimized()
     options.enable_profiling, options.profile_file_prefix = True, str(folder / "trace")
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")

@@ -12,6 +12,7 @@ import onnx
 from ..graph import available_providers, describe, open_session
 from ..graph.facts import example_feed
 from ..graph.session import CPU
+from ..schemas import InputError
 from ..schemas.hardware import Board, Capability, Hardware, Link, Processor, Router
 from ..schemas.latency import LatencyModel
 from ..schemas.models import ModelFacts
@@ -21,10 +22,11 @@ from .latency import Size
 from .probes import probe
 
 PROBES = 700
-MOST_SECONDS = 100
+MOST_SECONDS = 90
 LEAST_PROBES = 70
 TIMED_S, LEAST_RUNS, MOST_RUNS = 0.01, 5, 200
 PRECISIONS = ("int8", "fp32")
+LEAST_SAFE_FACTOR = 1.75  # Real models stray further from the fit than held-out probes do.
 
 
 def profile_machine(progress: Callable[[int, int], None] | None = None, probes: int = PROBES) -> Hardware:
@@ -32,7 +34,7 @@ def profile_machine(progress: Callable[[int, int], None] | None = None, probes: 
 
     `progress` hears how many probe networks are done, and of how many. A slow machine stops short of the last.
     """
-    providers = available_providers()
+    providers = [provider for provider in available_providers() if _works(provider)]
     measured: dict[tuple[str, str], list[Measurement]] = {(p, bits): [] for p in providers for bits in PRECISIONS}
     deadline = time.monotonic() + MOST_SECONDS
     for number in range(probes):
@@ -68,12 +70,22 @@ def time_model(model: onnx.ModelProto, facts: ModelFacts, provider: str = CPU, s
     return median(times) * 1000
 
 
+def _works(provider: str) -> bool:
+    """A provider is listed even when its driver is missing, and the CPU then stands in for it unasked."""
+    try:
+        return open_session(probe(0), threads=1, providers=[provider]).get_providers()[0] == provider
+    except InputError:
+        return False
+
+
 def _fitted(rows: list[Measurement]) -> LatencyModel:
     kinds = sorted({term for size, _ in rows for term in size.work or ()})
     # A variant that gives only its size is taken to be mostly layers, like the probes that are.
     layered = [(size, ms) for size, ms in rows if size.macs > 1e6]
     coarser = fit(layered, SIZES, ("traffic",)).but(coarser=fit(layered, ("run", "gmac")))
-    return fit(rows, ("run", *kinds)).but(coarser=coarser)
+    fitted = fit(rows, ("run", *kinds))
+    # The sizes of the probes are no limit: a large model is many such layers.
+    return fitted.but(safe_factor=max(fitted.safe_factor, LEAST_SAFE_FACTOR), gmacs_seen=None, coarser=coarser)
 
 
 def _machine(fits: dict[tuple[str, str], LatencyModel], providers: list[str]) -> Hardware:

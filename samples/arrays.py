@@ -94,6 +94,10 @@ def split_arrays(
             f"it holds {', '.join(list(arrays)[:10])}, but no x_train. "
             "Name the arrays x_train, y_train, x_test and y_test; all but the first may be left out.",
         )
+    counts = {column.shape[:1] for column in inputs["train"].values()}
+    for name, array in arrays.items():
+        if len(arrays) > 1 and not labels and not ARRAY_NAME.fullmatch(name) and array.shape[:1] in counts:
+            raise InputError("dataset", f"'{name}' has an entry for each sample. Call it y_train if those are labels.")
     coded = code_labels(labels, classes)
     test = Samples(inputs["test"], coded.get("test")) if inputs["test"] or "test" in coded else None
     return Samples(inputs["train"], coded.get("train")), test

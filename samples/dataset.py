@@ -60,9 +60,14 @@ class Dataset:
     def fitted_to(self, facts: ModelFacts) -> "Dataset":
         """The same samples as the model takes them: named, preprocessed, shaped and cast."""
 
+        def steps(wanted: TensorFacts) -> Preprocessing:
+            """Both images of a stereo pair are preprocessed, but not a threshold or a cache beside them."""
+            first = facts.inputs[0]
+            return self.preprocessing if (wanted.shape, wanted.dtype) == (first.shape, first.dtype) else Preprocessing()
+
         def fit(part: Samples) -> Samples:
             stored = _match(part.columns, facts.inputs)
-            return replace(part, columns={i.name: Fitted(stored[i.name], i, self.preprocessing) for i in facts.inputs})
+            return replace(part, columns={i.name: Fitted(stored[i.name], i, steps(i)) for i in facts.inputs})
 
         return Dataset(fit(self.train), None if self.test is None else fit(self.test))
 

@@ -2,19 +2,29 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .base import Amount, Document, Id, Positive
 from .precision import Precision
 
 Basis = Literal["measured", "fitted", "datasheet"]
+SIZE_TERMS = ("run", "gmac", "root_gmac", "mparam", "traffic")
 Macs = Annotated[float, Field(ge=0, le=1e18)]
+
+
+def _known_term(name: str) -> str:
+    if name not in SIZE_TERMS and "." not in name:
+        raise ValueError(f"'{name}' is not a term. Use {', '.join(SIZE_TERMS)}")
+    return name
+
+
+Term = Annotated[str, AfterValidator(_known_term)]
 
 
 class LatencyModel(Document):
     """An engine's latency as a sum of terms."""
 
-    ms_per: dict[str, Amount]
+    ms_per: dict[Term, Amount]
     """Milliseconds for each unit of a term: `run`, `gmac`, `root_gmac`, `mparam`, `traffic`, or a kind of `work`."""
     safe_factor: Positive = 1
     """What the sum is multiplied by to cover 90% of the measurements that were held out of the fit."""

@@ -79,6 +79,17 @@ def test_an_input_without_a_batch_axis_makes_runs_single():
     assert facts.batch_size == 1
 
 
+def test_a_first_axis_that_no_output_has_is_not_a_batch():
+    model = parsed("g (float[3,4] x) => (float[1,2] y) { row = Flatten<axis=0>(x)  y = MatMul(row, w) }", w=(12, 2))
+    facts = describe(model)
+    assert (facts.macs, facts.batch_size, facts.inputs[0].sample_shape) == (24, 1, (3, 4))
+
+
+def test_an_image_with_no_fixed_axis_is_taken_to_be_in_colour():
+    facts = describe(parsed("g (float[N,C,H,W] x) => (float[] y) { y = Conv(x, w) }", w=(1, 3, 1, 1)))
+    assert facts.inputs[0].sample_shape == (3, 224, 224)
+
+
 def test_an_operator_that_the_runtime_expands_keeps_its_size():
     facts = describe(parsed("g (float[1,50] x) => (float[1,50] y) { y = HardSwish(x) }"))
     assert (facts.operators, facts.peak_activations) == (("HardSwish",), 100)

@@ -118,6 +118,11 @@ def test_a_resident_model_frees_a_hailo_before_it_answers():
     assert variant.occupancy_ms["hailo-8-resident"] < variant.latency_ms["hailo-8-resident"] / 4
 
 
+def test_a_model_with_a_fixed_batch_is_estimated_for_all_of_it():
+    facts, hardware = describe(small_cnn()), builtin_hardware()["gesture"]
+    assert estimate(facts.but(batch_size=8), hardware)[0].latency_ms == 8 * estimate(facts, hardware)[0].latency_ms
+
+
 def test_an_estimate_says_when_the_model_is_unlike_those_measured():
     tiny = describe(small_cnn())
     resnet50 = tiny.but(macs=4.1e9, parameters=25.6e6)

@@ -122,6 +122,13 @@ def test_declared_steps_are_applied_in_order():
     np.testing.assert_allclose(taken, (X.transpose(0, 2, 3, 1)[..., ::-1] * 0.5 - [1, 2, 3]) / 2)
 
 
+def test_only_inputs_like_the_first_are_preprocessed():
+    facts = taking(2, names=("left", "right"))
+    facts = facts.but(inputs=(*facts.inputs, *taking(1, names=("limit",)).inputs))
+    data = from_arrays({"left": [[2, 2]], "right": [[4, 4]], "limit": [[6]]}, preprocessing=Preprocessing(scale=0.5))
+    assert [values[0, 0] for values in data.fitted_to(facts).train.take([0]).values()] == [1, 2, 6]
+
+
 @pytest.mark.parametrize(("value", "dtype"), [(0.5, "int64"), (300, "uint8"), (np.nan, "float32"), (1e6, "float16")])
 def test_a_value_that_the_input_cannot_hold_is_named(value, dtype):
     with pytest.raises(InputError, match=f"sample 1 holds {value}"):
@@ -176,6 +183,7 @@ def test_the_shorter_side_is_resized_and_the_middle_cropped(opened):
         (b"", "empty"),
         (written(np.savez, x_train=np.array([{}, {}])), "pickled objects are never read"),
         (written(np.savez, images=X, answers=Y), "holds images, answers, but no x_train"),
+        (written(np.savez, x_train=X, y_trian=Y), "'y_trian' has an entry for each sample"),
         (written(np.savez, x_train=X, y_train=Y[:5]), "6 of inputs, 5 of labels"),
         (written(np.savez, x_train=X)[:-30], "damaged or cut short"),
         (written(np.save, X)[:-1], "cut short"),

@@ -23,9 +23,7 @@ STORED_BITS = {"fp16": 16, "fp32": 32, "fp64": 64}
 
 def estimate(facts: ModelFacts, hardware: Hardware) -> list[Estimate]:
     """How long a model would take at each precision of each processor that has its operators and a known speed."""
-    samples = facts.batch_size or 1  # A model exported for a fixed batch cannot run less.
-    work = {term: amount * (1 if term.startswith("weights.") else samples) for term, amount in facts.work.items()}
-    size = Size(facts.macs * samples, facts.parameters, work)
+    size = Size(facts.macs * facts.samples_per_run, facts.parameters, facts.work_per_run)
     return [
         Estimate(
             processor=processor.id,

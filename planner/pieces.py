@@ -73,10 +73,10 @@ def _part_of(variant: Variant, piece: ModelFacts, whole: ModelFacts, shares: dic
         occupancy_ms=scaled(variant.occupancy_ms),
         expected_ms=scaled(variant.expected_ms),
         basis={processor: "fitted" if basis == "measured" else basis for processor, basis in variant.basis.items()},
-        macs=piece.macs,
+        macs=piece.macs * piece.samples_per_run,
         parameters=piece.parameters,
         operators=list(piece.operators),
-        work=piece.work,
+        work=piece.work_per_run,
         weight_kib=weights_kib,
         memory_mib=(weights_kib + activations_kib) / KIB_PER_MIB,
     )

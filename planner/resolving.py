@@ -8,14 +8,14 @@ from ..hw_profiles import with_latencies
 from ..schemas import InputError, Network, Problem, Processor, Variant
 from ..schemas.errors import within
 from ..schemas.models import ModelFacts
-from ..schemas.precision import exact_bits
 from ..schemas.rates import asked_rates_hz
 from ..schemas.stored import StoredVariant
 from ..schemas.variants import VariantReport
-from .ladder import FLOAT_BITS, Ladder, suits
+from .ladder import Ladder, suits
 from .progress import Progress, part_of
-from .rooms import AMPLE, KIB_PER_MIB, Footprint, Rooms
+from .rooms import AMPLE, Rooms
 from .store import Store
+from .variants import as_it_is, from_stored
 from .workshop import NotYetMade, Workshop
 
 MS_PER_S = 1000
@@ -107,13 +107,13 @@ class _Resolver:
         if to_cut:  # Each piece is matched to the processors' operators on its own.
             facts = {model: each.but(operators=()) for model, each in facts.items()}
         if network.dataset is None:
-            variants, floor = [_as_it_is(model, facts[model]) for model in facts], 0.0
+            variants, floor = [as_it_is(model, facts[model]) for model in facts], 0.0
             output_bytes = max(each.output_bytes for each in facts.values())
         else:
             made = {v.id: v for model in facts for v in self._made(network, model, facts[model], to_cut, progress)}
             reports = {variant.id: variant.report for variant in made.values()}
             self._reports |= reports
-            variants = [_from_report(variant, facts[variant.model]) for variant in made.values()]
+            variants = [from_stored(variant, facts[variant.model]) for variant in made.values()]
             # Among alternative models, the floor is the least accurate one's: listing a model accepts its accuracy.
             floor = min((report.float_accuracy for report in reports.values()), default=0) - network.max_accuracy_drop
             output_bytes = max((report.output_bytes for report in reports.values()), default=0)
@@ -149,37 +149,3 @@ class _Resolver:
 
 def _allowed(processor: Processor, network: Network) -> bool:
     return network.processors is None or processor.id in network.processors
-
-
-def _sized_like(facts: ModelFacts, variant_id: str, precision: str) -> Variant:
-    return Variant(
-        id=variant_id,
-        precision=precision,
-        macs=facts.macs,
-        parameters=facts.parameters,
-        operators=list(facts.operators),
-        work=facts.work,
-    )
-
-
-def _as_it_is(model: str, facts: ModelFacts) -> Variant:
-    """Without data no variant can be scored, so none is made."""
-    size = Footprint.of(facts, FLOAT_BITS.get(facts.precision) or exact_bits(facts.precision))
-    return _sized_like(facts, model, facts.precision).but(
-        weight_kib=size.weights_kib, memory_mib=sum(size) / KIB_PER_MIB
-    )
-
-
-def _from_report(stored: StoredVariant, facts: ModelFacts) -> Variant:
-    report = stored.report
-    timed = [layer for layer in report.layers if layer.activation_bits and layer.macs]
-    bit_macs = sum(layer.macs * (layer.activation_bits or 0) for layer in timed)
-    return _sized_like(facts, stored.id, report.precision).but(
-        macs=report.macs,
-        work={} if report.macs != facts.macs else facts.work,  # The data may fix a length that the model leaves open.
-        activation_bits=bit_macs / sum(layer.macs for layer in timed) if timed else None,
-        accuracy=min(1.0, max(0.0, report.accuracy - report.drop_margin)),
-        test_accuracy=report.test and report.test.accuracy,
-        memory_mib=report.memory_mib,
-        weight_kib=report.weight_kib,
-    )

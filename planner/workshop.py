@@ -61,9 +61,10 @@ class Workshop:
         from ..graph import load_model
         from ..quantizer import Quantizer
 
+        steps = (self._preprocessing or Preprocessing()).digest()
         return Quantizer(
             load_model(self._store.files.read(self._model)),
             self.samples,
             progress=lambda share, message: self._progress(share, message),
-            checkpoints=self._store.checkpoints,
+            checkpoints=self._store.checkpoints / f"{self._model}-{self._dataset}-{steps}",
         )

@@ -50,6 +50,15 @@ class ModelFacts(Document):
     assumed_shapes: bool = False
     """Some input axis has no fixed length and none was given, so the counts rest on a guess at it."""
 
+    @property
+    def samples_per_run(self) -> int:
+        """A model exported for a fixed batch cannot run less."""
+        return self.batch_size or 1
+
+    @property
+    def work_per_run(self) -> dict[str, float]:
+        return {term: n if term.startswith("weights.") else n * self.samples_per_run for term, n in self.work.items()}
+
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]

@@ -12,7 +12,7 @@ from .edits import owner, with_only
 from .fixes import joint_rate_fix, smallest_fix
 from .requirements import Requirement, all_rates, of_application, of_hardware, of_rates, pointer
 
-LEAST_BUDGET_S = 2
+LEAST_BUDGET_S = 3
 BUDGET_IN_SOLVES = 10
 
 

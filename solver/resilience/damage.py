@@ -17,6 +17,9 @@ class Damage(NamedTuple):
         lost = problem.hardware.lost_with(condition.down)
         return cls(frozenset(lost | _stranded(problem, lost)), condition)
 
+    def differs_only_in_parts(self, other: Self) -> bool:
+        return self.condition.but(down=[]) == other.condition.but(down=[])
+
     def includes(self, milder: Self) -> bool:
         """Whether every mapping that is possible here is possible under the milder damage, at no higher an objective.
 

@@ -8,7 +8,6 @@ from ...schemas.conditions import conceding, lowest_rates_hz
 from ...schemas.rates import asked_rates_hz, in_order
 from ..trials import Trials, greatest
 from .needs import MOST_ALTERNATIVES, Needs
-from .obstacles import obstacle
 
 FRAME_SKIPS = (12, 6, 4, 3, 2, 1)  # a slowed network takes one frame in so many, which keeps the common period short
 
@@ -33,8 +32,7 @@ class Degradation:
         """`refused` are sets of wishes that were proved infeasible under a milder condition."""
         self.problem, self._trials, self._hint = problem, trials, hint
         self._needs = Needs(problem.application)
-        hosts = {processor.id for processor in problem.hardware.processors}
-        self._gone = self._needs.stopped_by({sensor.at for sensor in problem.application.sensors} - hosts)
+        self._gone = self._needs.blind_on(problem.hardware)
         self._ranked = [name for name in self._needs.by_importance() if name not in self._gone]
         self._asked_hz = {name: float(rate) for name, rate in asked_rates_hz(problem.application).items()}
         self._lowest_hz = lowest_rates_hz(problem.application)
@@ -72,7 +70,7 @@ class Degradation:
     def described(self, granted: Granted, mapping: Mapping) -> Fallback:
         """The mapping, with what it concedes and why."""
         given_up, rates_hz = self._given_up(granted), self._slowed_hz(granted)
-        why = {name: self._why_given_up(name, given_up) for name in given_up}
+        why = {name: f"{name} is given up: {self._no_room('it')}." for name in given_up}
         scores = self._lowest_scores(granted, mapping) if mapping.found else {}
         for name, score in scores.items():
             floor = self._needs.networks[name].min_accuracy
@@ -140,20 +138,6 @@ class Degradation:
             [score] = (v.score for v in task.network.variants if v.id == mapping.placements[name].variant)
             scores[task.network.id] = min(score, scores.get(task.network.id, score))
         return scores
-
-    def _why_given_up(self, name: str, given_up: list[str]) -> str:
-        if name not in self._needs.networks:
-            host = next(sensor.at for sensor in self.problem.application.sensors if sensor.id == name)
-            return f"{name} is lost with {host}." if name in self._gone else f"No network that is kept reads {name}."
-        gone = self._gone if name in self._gone else set(given_up) & self._needs.networks.keys()
-        if lacking := self._needs.lacking(name, gone):
-            return f"{name} needs {' and '.join(lacking)}."
-        return f"{name} is given up: {self._obstacle(name) or self._no_room('it')}."
-
-    def _obstacle(self, name: str) -> str | None:
-        needed = self._needs.with_required([name])
-        sensors = [sensor for sensor in self.problem.application.sensors if sensor.id in needed]
-        return obstacle(self.problem, self._needs.networks[name], sensors, self._lowest_hz.get(name))
 
     def _no_room(self, what: str) -> str:
         if self._trials.all_proved:

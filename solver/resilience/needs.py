@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
-from ...schemas import Application
+from ...schemas import Application, Hardware
 from ...schemas.rates import in_order
 
 MOST_ALTERNATIVES = 64
@@ -40,6 +40,10 @@ class Needs:
                 if self.lacking(name, gone):
                     gone.add(name)
         return gone
+
+    def blind_on(self, hardware: Hardware) -> set[str]:
+        """The sensors whose hosts this hardware lacks, and the networks that cannot run without them."""
+        return self.stopped_by({s.at for s in self.application.sensors} - {p.id for p in hardware.processors})
 
     def with_required(self, names: Iterable[str]) -> frozenset[str]:
         found, pending = set(), list(names)

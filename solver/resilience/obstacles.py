@@ -1,22 +1,51 @@
 """What can be said, without solving, of why a network cannot run on what is left."""
 
 from ...rules.placement import capacities, demand, exceeds
-from ...schemas import Network, Problem, Processor, Sensor, Variant
+from ...schemas import Fallback, Network, Problem, Processor, Variant
+from ...schemas.conditions import lowest_rates_hz
 from ..explain.phrases import CAPACITIES, listed, quantity, ways_to_run
 from .damage import reachable
+from .needs import Needs
 
 MS_PER_S = 1000
 
 
-def obstacle(problem: Problem, network: Network, sensors: list[Sensor], lowest_hz: float | None) -> str | None:
-    """`sensors` are those that it needs. None if nothing plain would stop it, were it alone."""
+def plain_causes(problem: Problem, fallback: Fallback) -> dict[str, str]:
+    """By sensor or network that is given up, a sentence on why, unless it is only that others matter more."""
+    if not fallback.given_up:
+        return {}
+    needs, causes = Needs(problem.application), {}
+    blind, lowest_hz = needs.blind_on(problem.hardware), lowest_rates_hz(problem.application)
+    hosts = {sensor.id: sensor.at for sensor in problem.application.sensors}
+    for name in fallback.given_up:
+        if name in hosts:
+            causes[name] = (
+                f"{name} is lost with {hosts[name]}." if name in blind else f"No network that is kept can read {name}."
+            )
+        elif lacking := needs.lacking(
+            name, (blind if name in blind else needs.networks.keys() & fallback.given_up) - {name}
+        ):
+            causes[name] = f"{name} needs {listed(lacking)}."
+        else:
+            peers = {sensor: hosts[sensor] for sensor in sorted(needs.with_required([name]) & hosts.keys())}
+            readers = (reader for reader, sources in needs.current.items() if name in sources)
+            peers |= {
+                reader: fallback.placements[reader].processor for reader in readers if reader in fallback.placements
+            }
+            if cause := _obstacle(problem, needs.networks[name], peers, lowest_hz.get(name)):
+                causes[name] = f"{name} is given up: {cause}."
+    return causes
+
+
+def _obstacle(problem: Problem, network: Network, peers: dict[str, str], lowest_hz: float | None) -> str | None:
+    """`peers` are the hosts of its sensors and readers. None if nothing plain would stop it, were it alone."""
     floor = min(network.min_accuracy, 1 if network.fallback_accuracy is None else network.fallback_accuracy)
     if not (ways := ways_to_run(problem, network.but(min_accuracy=floor))):
         return "no processor that is left can run it"
-    for sensor in sensors:
-        within_reach = reachable(problem.hardware, [sensor.at])
+    for peer, at in peers.items():
+        within_reach = reachable(problem.hardware, [at])
         if not (ways := [(variant, host) for variant, host in ways if host in within_reach]):
-            return f"{sensor.id} is cut off from every processor that could run it"
+            return f"every processor that could run it is cut off from {peer}"
 
     processors = {processor.id: processor for processor in problem.hardware.processors}
     modes = [mode for board in problem.hardware.boards for mode in board.modes]

@@ -2,28 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from math import inf
 from threading import Event
-from typing import NamedTuple
 
-from ...rules import Violation, check, check_fallback
-from ...rules.checker import OPTIMALITY_GAP
-from ...schemas import Condition, Fallback, Mapping, Problem
-from ...schemas.conditions import conceding, condition_of, falling_back
+from ...rules import check_fallback
+from ...schemas import Condition, Fallback, Mapping, Problem, Total
+from ...schemas.conditions import condition_of, falling_back
+from ...schemas.problem import Pin
 from ..trials import Trials
 from .cases import Case, foreseen
 from .damage import Damage
-from .degradation import Degradation, Granted
+from .degradation import Degradation
+from .obstacles import plain_causes
+from .precedents import Known, Precedents, bounded, reaches
 from .switching import Preloads
 from .symmetry import Shape
 
-MOST_MAPPINGS_TRIED = 8  # of the known ones, before solving
-
-
-class Known(NamedTuple):
-    damage: Damage
-    fallback: Fallback
-    refused: frozenset[Granted] = frozenset()  # what its degradation proved infeasible
+TIE_BREAK_SHARE = 0.05  # of the time limit, to look for an equally good mapping that moves fewer networks
 
 
 class FallbackPlanner:
@@ -46,8 +41,9 @@ class FallbackPlanner:
         self._shapes: dict[tuple, list[tuple[Shape, Fallback]]] = defaultdict(list)
         self._done: set[Case] = set()
         # With pins or spares the mapping answers another question than its fallbacks do, and proves nothing of them.
-        self._mapping_is_comparable = not problem.pinned and mapping.spares is None
-        if self._mapping_is_comparable and mapping.found:
+        comparable = not problem.pinned and not problem.survive
+        self._never_whole = comparable and mapping.status == "infeasible"
+        if comparable and mapping.found:
             self._known.append(Known(Damage.of(problem, Condition()), Fallback.of(mapping)))
         for fallback in stored:
             damage = Damage.of(problem, condition_of(problem, fallback.down, fallback.scenarios))
@@ -56,9 +52,13 @@ class FallbackPlanner:
             self._preloads.restore(fallback)
 
     def pending(self) -> Iterator[Fallback]:
-        """The foreseen fallbacks that are not stored: fewer parts down first, and of those the ones that hurt."""
-        in_use = set(self._mapping.parts)
-        for case in sorted(self._foreseen, key=lambda case: (len(case.down), in_use.isdisjoint(case.down))):
+        """The foreseen fallbacks that are not stored: few parts down first, then those that hurt, then the milder."""
+
+        def turn(case: Case) -> tuple[int, bool, int]:
+            lost = self._problem.hardware.lost_with(case.down)
+            return len(case.down), lost.isdisjoint(self._mapping.parts), len(lost)
+
+        for case in sorted(self._foreseen, key=turn):
             if case not in self._done:
                 fallback = self.solve(*case)
                 if self._stop.is_set():
@@ -70,13 +70,15 @@ class FallbackPlanner:
         case = Case.of(down, scenarios)
         condition = condition_of(self._problem, *case)
         if not self._known and any(case):
-            self._plan(Condition())  # what no failure can improve on
-        plan = self._plan(condition)
+            self._plan(falling_back(self._problem, self._mapping, Condition()), Condition())  # a bound for all others
+        problem = falling_back(self._problem, self._mapping, condition)
+        plan = self._plan(problem, condition)
         fallback = plan.but(
             down=list(case.down),
             scenarios=list(case.scenarios),
             precomputed=case in self._foreseen,
             moved=plan.moved_from(self._mapping),
+            why=plan.why | plain_causes(problem, plan),
         )
         switches = fallback.found and self._mapping.found
         fallback = fallback.but(switch=self._preloads.switch_to(fallback, condition) if switches else None)
@@ -84,91 +86,64 @@ class FallbackPlanner:
         self._done.add(case)
         return fallback
 
-    def _plan(self, condition: Condition) -> Fallback:
-        problem, damage = falling_back(self._problem, self._mapping, condition), Damage.of(self._problem, condition)
-        milder = [known for known in self._known if damage.includes(known.damage)]
-        standing = next((known.fallback for known in milder if _stands(problem, damage, known.fallback)), None)
-        if standing and standing.proved:
+    def _plan(self, problem: Problem, condition: Condition) -> Fallback:
+        damage = Damage.of(self._problem, condition)
+        precedents = Precedents(self._known, problem, damage, self._mapping)
+        if standing := precedents.standing():
             return standing
-
-        bound = max((k.fallback.bound for k in milder if k.fallback.complete and k.fallback.bound), default=0.0)
-        best = self._best_known(problem, damage, bound)
-        if standing:
-            return _bounded(best, bound) if best and not _reaches(standing, best.objective or 0) else standing
         shape = Shape(problem, damage.lost)
-        if best and _reaches(best, bound):
-            return shape.steadied(_bounded(best, bound), self._mapping)
-
         alike = (shape.translated(fallback, other, self._mapping) for other, fallback in self._shapes[shape.key])
         if twin := next(filter(None, alike), None):
-            known = Known(damage, twin)
+            known = Known(damage, self._calmer(problem, damage, twin) if twin.complete else twin)
         else:
-            known = self._solve(problem, damage, milder, best, bound)
+            known = self._whole(problem, damage, precedents) or self._degraded(problem, damage, precedents)
             known = known._replace(fallback=shape.steadied(known.fallback, self._mapping))
             self._shapes[shape.key].append((shape, known.fallback))
         self._known.append(known)
         return known.fallback
 
-    def _best_known(self, problem: Problem, damage: Damage, bound: float) -> Fallback | None:
-        """The best complete mapping so far that is valid here. Of equals, the one that moves least."""
+    def _whole(self, problem: Problem, damage: Damage, precedents: Precedents) -> Known | None:
+        """None only if it is proved that not everything fits."""
+        if precedents.rule_out_the_whole() or (self._never_whole and not damage.condition.bandwidth):
+            return None
+        best, bound = precedents.best, precedents.bound
+        if not (best and reaches(best, bound)):
+            solved = self._trials().best(problem, best or self._mapping, bound, share=1)
+            if solved.status == "infeasible":
+                return None
+            bound = max(bound, solved.bound or 0)
+            if not best or (solved.found and reaches(solved, best.objective or 0)):
+                best = Fallback.of(solved)
+        return Known(damage, self._calmer(problem, damage, bounded(best, bound)) if best.found else best)
 
-        def rank(fallback: Fallback) -> tuple[float, int]:
-            return 0 if _reaches(fallback, bound) else fallback.objective or 0, len(fallback.moved_from(self._mapping))
-
-        untouched = (
-            k.fallback for k in self._known if k.fallback.complete and damage.lost.isdisjoint(k.fallback.parts)
-        )
-        candidates = islice(sorted(untouched, key=rank), MOST_MAPPINGS_TRIED)
-        return next((fallback for fallback in candidates if _stands(problem, damage, fallback)), None)
-
-    def _solve(
-        self, problem: Problem, damage: Damage, milder: list[Known], best: Fallback | None, bound: float
-    ) -> Known:
-        """Concedes nothing unless the whole is proved infeasible."""
-        whole_is_infeasible = (
-            (self._mapping_is_comparable and self._mapping.status == "infeasible" and not damage.condition.bandwidth)
-            or any(known.fallback.status != "unknown" and not known.fallback.complete for known in milder)
-            or any(sensor.at in damage.lost for sensor in problem.application.sensors)
-        )
-        if not whole_is_infeasible:
-            whole = self._trials().best(problem, best or self._mapping, bound, share=1)
-            if best and not (whole.found and _reaches(whole, best.objective or 0)):
-                return Known(damage, _bounded(best, max(bound, whole.bound or 0)))
-            if whole.status != "infeasible":
-                return Known(damage, Fallback.of(whole))
-
+    def _degraded(self, problem: Problem, damage: Damage, precedents: Precedents) -> Known:
         trials = self._trials()
-        degradation = Degradation(problem, trials, self._mapping, {r for known in milder for r in known.refused})
+        degradation = Degradation(problem, trials, self._mapping, precedents.refused)
         granted, some = degradation.least_conceded()
         if some is None:
             kept = Mapping(status="infeasible" if trials.all_proved else "unknown")
         else:
-            improved = self._trials().best(degradation.conceded(granted), some, share=1)
-            kept = improved if improved.found else some
+            conceded = degradation.conceded(granted)
+            best = self._trials().best(conceded, some, share=1)
+            kept = self._calmer(conceded, damage, Fallback.of(best if best.found else some))
         return Known(damage, degradation.described(granted, kept), frozenset(degradation.refused))
+
+    def _calmer(self, problem: Problem, damage: Damage, fallback: Fallback) -> Fallback:
+        """One that is as good and moves only the networks whose processors are lost, if there is one."""
+        hosts = {processor.id for processor in problem.hardware.processors} - damage.lost
+        homes = {task: placed.processor for task, placed in self._mapping.placements.items()}
+        pins = {task: Pin(processor=homes[task]) for task in fallback.placements if homes.get(task) in hosts}
+        if pins.keys().isdisjoint(fallback.moved_from(self._mapping)):
+            return fallback
+        bound = fallback.bound or 0
+        # Capping the totals lets the solver dismiss a worse placement without optimising it.
+        counted: list[Total] = [*(total for total, weight in problem.weights.items() if weight), "accuracy_loss"]
+        caps = {t: min(fallback.totals[t], problem.limits.get(t, inf)) for t in counted}
+        calm = self._trials().best(
+            problem.but(pinned=pins, limits=problem.limits | caps), self._mapping, bound, TIE_BREAK_SHARE
+        )
+        as_good = calm.found and reaches(calm, bound if fallback.proved else fallback.objective or 0)
+        return bounded(Fallback.of(calm), bound) if as_good else fallback
 
     def _trials(self) -> Trials:
         return Trials(self._problem.time_limit_s, workers=self._workers, stop=self._stop)
-
-
-def _stands(problem: Problem, damage: Damage, fallback: Fallback) -> bool:
-    """Whether an answer to a milder failure is true here as it is."""
-    if not fallback.found:
-        return fallback.proved
-    if not damage.lost.isdisjoint(fallback.parts):
-        return False
-    try:
-        check(conceding(problem, fallback.given_up, fallback.reduced, fallback.rates_hz), fallback)
-    except Violation:
-        return False
-    return True
-
-
-def _reaches(mapping: Mapping, bound: float) -> bool:
-    return (mapping.objective or 0) * (1 - OPTIMALITY_GAP) <= bound
-
-
-def _bounded(fallback: Fallback, bound: float) -> Fallback:
-    """A mapping that was found for another failure, with what is proved for this one."""
-    status = "optimal" if _reaches(fallback, bound) else "feasible"
-    return fallback.but(status=status, bound=min(bound, fallback.objective or 0))

@@ -68,7 +68,7 @@ class Shape:
     def _colour(self, part: Part) -> str:
         problem = self._problem
         traits: list[object] = [value for field, value in part if field not in ("id", "kind", "ends", "parts", "modes")]
-        traits.append(part.id in problem.owned and any(total in problem.limits for total in CARRIED_TOTALS))
+        traits.append(part.id in problem.owned and any(part.figure(t) for t in CARRIED_TOTALS if t in problem.limits))
         traits += [(mode.id, mode.idle_power_w) for mode in getattr(part, "modes", ())]
         if hasattr(part, "parts"):  # tells a board from the one that it is on
             traits.append(len(problem.hardware.within([part.id])))

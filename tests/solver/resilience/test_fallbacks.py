@@ -81,7 +81,7 @@ def test_like_failures_are_solved_once_and_move_only_what_was_hit(solves):
     spokes = [processor(f"npu{i}", kind="npu", idle_power_w=1) for i in range(4)]
     networks = [network(name, {spoke["id"]: 30 for spoke in spokes}) for name in "xyz"]
     mapping, fallbacks = prepared(star(networks, spokes, processor("host", can_fail=False)))
-    assert len(solves) == 1
+    assert len([problem for problem in solves if not problem.pinned]) == 1
     for spoke in spokes:
         hit = [name for name, placed in mapping.placements.items() if placed.processor == spoke["id"]]
         assert fallbacks[Case((spoke["id"],))].moved == fallbacks[Case((f"host-{spoke['id']}",))].moved == hit
@@ -165,7 +165,22 @@ def test_an_optional_input_is_done_without():
     for down in ("dsp", "host-dsp"):
         fallback = without(problem, down)
         assert (fallback.given_up, list(fallback.placements)) == (["mic", "hear"], ["fuse"])
+    assert without(problem, "dsp").why == {"mic": "mic is lost with dsp.", "hear": "hear needs mic."}
+    assert "cut off from mic" in fallback.why["hear"]
     assert without(problem, "host").status == "infeasible"
+
+
+@pytest.mark.parametrize(
+    ("host", "latency_ms", "why"),
+    [
+        (processor("host", memory_mib=16), {"host": 1}, "it needs 24 MiB of memory where host has 16"),
+        (processor("host"), {"host": 41}, "41 ms on host is too slow"),
+        (processor("host"), {}, "no processor that is left can run it"),
+    ],
+)
+def test_a_fallback_says_why_it_gives_up(host, latency_ms, why):
+    problem = star([network("x", latency_ms | {"npu": 1}, memory_mib=24)], [processor("npu")], host)
+    assert without(problem, "npu").why["x"] == f"x is given up: {why}."
 
 
 def test_a_network_with_only_optional_inputs_takes_the_one_that_fits():

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .results import DoesNotFit, Quantized
+from ..schemas.variants import DoesNotFit
+from .results import Quantized
 
 if TYPE_CHECKING:
     from .quantizer import Quantizer

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor
 
-from .formats import Grid, Sign
+from .formats import Equalized, Grid, InputFormat
 from .network import Changes, Format, Network, Values
 from .network.interpreter import multiplied
 from .network.windows import draw
@@ -70,7 +70,7 @@ def survey(network: Network, feeds: Iterable[Values], changes: Changes | None = 
     return spreads
 
 
-def input_grids(network: Network, spreads: Mapping[str, Spread], bits: int) -> dict[str, Grid | Sign]:
+def input_grids(network: Network, spreads: Mapping[str, Spread], bits: int) -> dict[str, InputFormat]:
     """A grid for every operand. The model's own inputs keep at least 8 bits."""
     grids, origins = {}, carried(network)
     for name in network.operands:
@@ -79,11 +79,12 @@ def input_grids(network: Network, spreads: Mapping[str, Spread], bits: int) -> d
     return grids
 
 
-def result_grids(network: Network, spreads: Mapping[str, Spread], inputs: Mapping[str, Grid | Sign]) -> dict[str, Grid]:
+def result_grids(network: Network, spreads: Mapping[str, Spread], inputs: Mapping[str, InputFormat]) -> dict[str, Grid]:
     """Eight-bit grids between the layers, but for tensors that are only multiplied, which `inputs` already covers."""
     if any(grid.bits > BYTE for grid in inputs.values()):
         return {}
     otherwise_read = {name for step in network.steps for name in step.reads if name not in multiplied(step)}
+    otherwise_read |= {name for name, grid in inputs.items() if isinstance(grid, Equalized)}
     return {name: spreads[origin].grid(BYTE) for name, origin in carried(network).items() if name in otherwise_read}
 
 

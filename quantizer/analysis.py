@@ -39,7 +39,7 @@ class Analysis:
         self.feeds, self.samples = feeds, samples
         self.spreads: dict[str, Spread] = spreads_for(self.network)
         self.records: dict[str, Record] = {}
-        self._fidelity = fidelity
+        self.fidelity = fidelity
         self._losses: dict[tuple[str, int], float] = {}
         self._record(progress)
 
@@ -74,7 +74,7 @@ class Analysis:
                 patches = self.patches(layer, batches)
                 outputs = patches @ network.matrix(layer).unflatten(0, (layer.groups, -1)).mT
                 mean = patches.mean(1, keepdim=True) * bool(layer.bias)
-                self.records[layer.name] = Record(Curvature.of(patches.sub_(mean)), mean, outputs)
+                self.records[layer.name] = Record(Curvature.of_patches(patches.sub_(mean)), mean, outputs)
                 progress(len(self.records) / len(network.layers))
 
         watchers = {name: spread.watch for name, spread in self.spreads.items()}
@@ -91,9 +91,13 @@ class Analysis:
         """
         layers, totals = self.network.layers, {}
         feeds = self.feeds[: -(-len(self.feeds) * GRADIENT_SAMPLES // self.samples)]
+        names = [name for layer in layers.values() for name in (layer.name, layer.bias) if name]
         rounds = min(GRADIENT_ROUNDS, len(feeds))
         for number in range(rounds):
-            gradients = self._fidelity.random_gradients(feeds[number::rounds], number)
+            leaves = {name: self.network.constants[name].detach().requires_grad_() for name in names}
+            for seed in range(number, len(feeds), rounds):
+                self.fidelity.backward_at_random(feeds[seed], Changes(leaves), seed)
+            gradients = {name: leaf.grad.nan_to_num(0, 0, 0) for name, leaf in leaves.items() if leaf.grad is not None}
             for name in layers.keys() & gradients.keys():
                 totals[name] = totals.get(name, 0) + self._row_losses(layers[name], gradients) / len(feeds)
         # Nothing is known of a layer that no gradient reaches, so it counts for more than any other.

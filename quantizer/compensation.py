@@ -1,65 +1,113 @@
 """Quantizing a network in one pass, each layer making good the errors of those before it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from .activations import BYTE
 from .analysis import Analysis
-from .curvature import Curvature
-from .formats import Draft, Grid, Sign
+from .curvature import Curvature, covariance
+from .equalization import equalize
+from .formats import Codes, Draft, Equalized, InputFormat
+from .guidance import Guide
 from .network import Changes, Layer, Values
-from .rounding import round_compensating, round_nearest
+from .progress import Progress
+from .rounding import round_compensating, round_coupled, round_nearest
+
+LOCAL_SHARE = 0.05  # Of the layer's own curvature in a guided one, for the directions that the guide's samples missed.
 
 
 @torch.no_grad()
 def compensate(
-    analysis: Analysis, widths: Mapping[str, int], inputs: dict[str, Grid | Sign], progress: Callable[[float], None]
+    analysis: Analysis,
+    widths: Mapping[str, int],
+    inputs: Mapping[str, InputFormat],
+    guides: Mapping[str, Guide],
+    equalizing: bool,
+    progress: Progress,
 ) -> Draft:
     """Codes and biases for the given width of each layer and format of each operand."""
-    network, draft = analysis.network, Draft({}, inputs=inputs)
-    narrow = {name: grid for name, grid in inputs.items() if grid.bits < BYTE}  # The noise of the others is too faint.
-    changes, batches = Changes(inputs=narrow), [dict(feed) for feed in analysis.feeds]
-    for step in network.walk(batches, changes):
-        for name in step.reads:
-            if name in network.layers and name not in draft.weights:
-                layer = network.layers[name]
-                _quantize_layer(analysis, layer, widths[name], batches, narrow.get(layer.source or ""), draft)
-                changes.constants |= draft.constants | {name: layer.as_weight(draft.weights[name].matrix())}
-                progress(len(draft.weights) / len(widths))
-    return draft
+    network, batches = analysis.network, [dict(feed) for feed in analysis.feeds]
+    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, set() if equalizing else set(inputs))
+    changes = Changes(inputs={name: grid for name, grid in inputs.items() if _is_felt(grid)})
+    for step in network.walk(work.batches, changes):
+        for layer in [network.layers[name] for name in step.reads if name in widths and name not in work.draft.weights]:
+            work.quantize(layer, widths[layer.name])
+            changes.constants |= work.draft.constants
+            changes.constants[layer.name] = layer.as_weight(work.draft.weights[layer.name].matrix())
+            changes.inputs = {name: grid for name, grid in work.draft.inputs.items() if _is_felt(grid)}
+            progress(len(work.draft.weights) / len(widths))
+    return work.draft
 
 
-def _quantize_layer(
-    analysis: Analysis, layer: Layer, bits: int, batches: list[Values], grid: Grid | Sign | None, draft: Draft
-) -> None:
-    matrix, record = analysis.network.matrix(layer), analysis.records.get(layer.name)
-    if record is None or layer.feeds_back:
-        codes = round_compensating(matrix, bits, record.curvature) if record else round_nearest(matrix, bits)
-        draft.weights[layer.name] = codes
-        return
-    patches = analysis.patches(layer, batches)
-    patches = grid(patches) if grid else patches
-    mean_patch, mean_output = (x.mean(1, keepdim=True) * bool(layer.bias) for x in (patches, record.outputs))
-    patches -= mean_patch
-    curvature = Curvature.of(patches) if grid else record.curvature
-    matrix = matrix + _correction(matrix, patches, record.outputs - mean_output, curvature)
-    draft.weights[layer.name] = codes = round_compensating(matrix, bits, curvature)
-    if layer.bias:
-        shortfall = mean_output - mean_patch @ codes.matrix().unflatten(0, (layer.groups, -1)).mT
-        draft.constants[layer.bias] = analysis.network.constants[layer.bias] + shortfall.flatten()
+def _is_felt(grid: InputFormat | None) -> bool:
+    """The noise of a plain grid of 8 bits or more is too faint to be worth simulating."""
+    return grid is not None and (grid.bits < BYTE or isinstance(grid, Equalized))
 
 
-def _correction(matrix: Tensor, patches: Tensor, outputs: Tensor, curvature: Curvature) -> Tensor:
-    """The change of weights that best gets the float outputs from the patches as they now are: one Newton step.
+@dataclass
+class _Pass:
+    analysis: Analysis
+    draft: Draft
+    batches: list[Values]
+    guides: Mapping[str, Guide]
+    settled: set[str]
+    """The operands whose format may no longer change."""
+
+    def quantize(self, layer: Layer, bits: int) -> None:
+        matrix, record = self.analysis.network.matrix(layer), self.analysis.records.get(layer.name)
+        if record is None:
+            self.draft.weights[layer.name] = round_nearest(matrix, bits)
+        elif layer.feeds_back:
+            self.draft.weights[layer.name] = round_compensating(matrix, bits, record.curvature)
+        else:
+            self.draft.weights[layer.name] = self._fit(layer, bits)
+
+    def _fit(self, layer: Layer, bits: int) -> Codes:
+        """Codes, and a bias, that get the float network's outputs from the inputs as they now are."""
+        network, record, source = self.analysis.network, self.analysis.records[layer.name], layer.node.input[0]
+        matrix, patches = (
+            network.matrix(layer).unflatten(0, (layer.groups, -1)),
+            self.analysis.patches(layer, self.batches),
+        )
+        grid, gain = self.draft.inputs.get(source), torch.ones(1, 1, 1)
+        if grid and source not in self.settled:
+            self.draft.inputs[source] = grid = equalize(network, layer, patches, grid)
+            self.settled.add(source)
+        if isinstance(grid, Equalized):
+            gain = layer.by_column(grid.gain)
+            patches = grid.grid((patches - layer.by_column(grid.shift)) * gain)
+        elif grid and _is_felt(grid):
+            patches = grid(patches)
+        mean_patch, mean_output = (x.mean(1, keepdim=True) * bool(layer.bias) for x in (patches, record.outputs))
+        patches -= mean_patch
+        curvature = Curvature.of_patches(patches) if _is_felt(grid) else record.curvature
+        matrix = _corrected(matrix / gain, patches, record.outputs - mean_output, curvature)
+        if guide := self.guides.get(layer.name):
+            guided = _unit_trace(guide.across_columns * gain * gain.mT) + LOCAL_SHARE * _unit_trace(covariance(patches))
+            codes = round_coupled(matrix, bits, Curvature.of(guided), guide.across_rows)
+        else:
+            codes = round_compensating(matrix, bits, curvature)
+        if layer.bias:
+            shortfall = mean_output - mean_patch @ codes.matrix().unflatten(0, (layer.groups, -1)).mT
+            self.draft.constants[layer.bias] = network.constants[layer.bias] + shortfall.flatten()
+        return codes
+
+
+def _corrected(weights: Tensor, patches: Tensor, outputs: Tensor, curvature: Curvature) -> Tensor:
+    """The matrix one Newton step nearer to making `outputs` from `patches`.
 
     Qronos (Zhang et al., 2025) makes the same correction. Here the float network's curvature serves for all variants,
     and a line search for each row keeps the step from overshooting where it is out of date.
     """
-    groups = len(patches)
-    residual = outputs - patches @ matrix.unflatten(0, (groups, -1)).mT
+    residual = outputs - patches @ weights.mT
     step = curvature.solve((residual.mT @ patches).flatten(0, 1) / patches.shape[1])
-    effect = patches @ step.unflatten(0, (groups, -1)).mT
+    effect = patches @ step.view(weights.shape).mT
     length = (effect * residual).sum(1) / effect.square().sum(1)
-    return step * length.nan_to_num(0).clamp(0, 1).view(-1, 1)
+    return weights.flatten(0, 1) + step * length.nan_to_num(0).clamp(0, 1).view(-1, 1)
+
+
+def _unit_trace(h: Tensor) -> Tensor:
+    return h / h.diagonal(dim1=1, dim2=2).sum(1).clamp(min=torch.finfo().tiny).view(-1, 1, 1)

@@ -45,7 +45,7 @@ def from_module(module: torch.nn.Module, dataset: Dataset) -> onnx.ModelProto:
 
 
 def to_fp16(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Weights and arithmetic in fp16, but for the operators that have no such form. Inputs and outputs stay as they are."""
+    """All in fp16, but for the inputs, the outputs and the operators that have no such form."""
     onnx_runtime()
     from onnxruntime.transformers.float16 import convert_float_to_float16
 

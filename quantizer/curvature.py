@@ -12,6 +12,20 @@ DAMPING = 0.02
 PIVOT_ROUNDS = 48
 
 
+def covariance(patches: Tensor) -> Tensor:
+    """From (groups, count, columns). Damping stands in for the inputs not seen, so fewer patches get more."""
+    _, count, columns = patches.shape
+    return damped(patches.mT @ patches / count, DAMPING + 0.1 * columns / count)
+
+
+def damped(h: Tensor, share: float) -> Tensor:
+    """Adds to the diagonal, in place, that share of itself and of its typical value, which lifts any zeros."""
+    diagonal = h.diagonal(dim1=1, dim2=2)
+    typical = diagonal.median(1, keepdim=True).values + 0.01 * diagonal.mean(1, keepdim=True)
+    diagonal += share * (diagonal + typical) / 2 + TINY
+    return h
+
+
 @dataclass(frozen=True)
 class Curvature:
     """For each group of a layer's rows, H = R Rᵀ with R upper triangular, its columns taken in `order`.
@@ -26,14 +40,13 @@ class Curvature:
     """R, as (groups, columns, columns)."""
 
     @classmethod
-    def of(cls, patches: Tensor) -> Self:
-        """From (groups, count, columns). Damping stands in for the inputs not seen, so fewer patches get more."""
-        _, count, columns = patches.shape
-        h = patches.mT @ patches / count
-        diagonal = h.diagonal(dim1=1, dim2=2)
-        typical = diagonal.nanmedian(1, keepdim=True).values + 0.01 * diagonal.mean(1, keepdim=True)
-        diagonal += (DAMPING + 0.1 * columns / count) * (diagonal + typical) / 2 + TINY
-        backwards = _least_first(h)
+    def of_patches(cls, patches: Tensor) -> Self:
+        return cls.of(covariance(patches))
+
+    @classmethod
+    def of(cls, h: Tensor, backwards: Tensor | None = None) -> Self:
+        """`backwards` lists each group's columns from the last to be rounded to the first, if the caller knows best."""
+        backwards = _least_first(h) if backwards is None else backwards
         h = h.take_along_dim(backwards[:, :, None], 1).take_along_dim(backwards[:, None, :], 2)
         return cls(backwards.flip(1), torch.linalg.cholesky(h).flip(1, 2))
 

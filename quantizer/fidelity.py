@@ -66,15 +66,11 @@ class Fidelity:
         return torch.stack([gap.square().sum() for gap in gaps]).sum()
 
     @torch.enable_grad()
-    def random_gradients(self, feeds: Sequence[Values], seed: int) -> Values:
-        """The gradient of each layer's weight and bias, when every feature of every sample is given a random sign."""
-        names = [name for layer in self.network.layers.values() for name in (layer.name, layer.bias) if name]
-        leaves = {name: self.network.constants[name].detach().requires_grad_() for name in names}
+    def backward_at_random(self, feed: Values, changes: Changes, seed: int) -> None:
+        """Sends a gradient back through the network that gives every feature of every sample a random sign."""
         generator = torch.Generator().manual_seed(seed)
-        for feed in feeds:
-            if features := [feature for feature in self.features(feed, Changes(leaves)) if feature.requires_grad]:
-                torch.autograd.backward(features, [torch.randn(f.shape, generator=generator).sign() for f in features])
-        return {name: leaf.grad.nan_to_num(0, 0, 0) for name, leaf in leaves.items() if leaf.grad is not None}
+        if features := [feature for feature in self.features(feed, changes) if feature.requires_grad]:
+            torch.autograd.backward(features, [torch.randn(f.shape, generator=generator).sign() for f in features])
 
     def _feature(self, name: str, x: Tensor) -> Tensor:
         axis = self._class_axes[name]

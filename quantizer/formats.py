@@ -1,6 +1,6 @@
 """The number formats that every method shares, and a variant as a method hands it to the exporter."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import torch
@@ -62,6 +62,9 @@ class Grid:
         scale = max(max(high, 0) - min(low, 0), TINY) / (2**bits - 1)
         return cls(bits, scale, round(-min(low, 0) / scale))
 
+    def stretched(self, factor: float) -> Self:
+        return replace(self, scale=self.scale * factor)
+
     def __call__(self, x: Tensor, scale: Tensor | None = None) -> Tensor:
         """Rounds `x` to the grid. Gradients reach `x` and, if one is given in place of the grid's own, `scale`."""
         return _RoundToGrid.apply(x, torch.tensor(self.scale) if scale is None else scale, self)  # type: ignore
@@ -98,6 +101,32 @@ class Sign:
         return torch.where(x < self.threshold, -self.scale, self.scale) + (clipped - clipped.detach())
 
 
+@dataclass(frozen=True, eq=False)
+class Equalized:
+    """A grid for `(x - shift) * gain`, with a shift and a gain for each channel. The layer's weights undo them."""
+
+    grid: Grid
+    gain: Tensor
+    shift: Tensor
+
+    @property
+    def bits(self) -> int:
+        return self.grid.bits
+
+    @property
+    def scale(self) -> float:
+        return self.grid.scale
+
+    def stretched(self, factor: float) -> Self:
+        return replace(self, grid=self.grid.stretched(factor))
+
+    def __call__(self, x: Tensor, scale: Tensor | None = None) -> Tensor:
+        return self.grid(torch.addcmul(-self.shift * self.gain, x, self.gain), scale)
+
+
+InputFormat = Grid | Sign | Equalized
+
+
 @dataclass
 class Draft:
     """A variant before it is written out."""
@@ -106,7 +135,7 @@ class Draft:
     """For every layer, by name."""
     constants: dict[str, Tensor] = field(default_factory=dict)
     """Biases, and any other float constants that differ from the original's."""
-    inputs: dict[str, Grid | Sign] = field(default_factory=dict)
+    inputs: dict[str, InputFormat] = field(default_factory=dict)
     """The format in which each of the network's operands is multiplied."""
     results: dict[str, Grid] = field(default_factory=dict)
     """Eight-bit grids for the tensors between layers, which let whole chains of operators run on integers."""

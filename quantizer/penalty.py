@@ -11,10 +11,9 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from ..schemas.variants import Recipe
+from ..schemas.variants import DoesNotFit, Recipe
 from .exports.packed import packed_bytes
 from .network import Network
-from .results import DoesNotFit
 
 BYTES_PER_ROW = 5  # A float32 scale and a one-byte zero point.
 

@@ -12,14 +12,14 @@ import torch
 from ..graph import describe
 from ..samples import Dataset
 from ..schemas import InputError
-from ..schemas.variants import LayerReport, Metric, Recipe, VariantReport
+from ..schemas.variants import DoesNotFit, LayerReport, Metric, Recipe, VariantReport
 from .conversion import from_module, to_fp16
 from .exports.packed import packed_bytes
 from .exports.qdq import to_onnx
 from .formats import Draft
 from .methods import METHODS
 from .progress import Progress
-from .results import DoesNotFit, Quantized
+from .results import Quantized
 from .scoring import Scorer, default_metric
 from .study import Study, Subject
 
@@ -125,7 +125,7 @@ class Quantizer:
         if recipe.target and not report.fits(recipe.target):
             raise DoesNotFit(
                 "target",
-                f"it cannot hold this {report.precision} variant of {report.weight_kib:.1f} KiB. Ask for a narrower one.",
+                f"it cannot hold {report.weight_kib:.1f} KiB of {report.precision}. Ask for a narrower variant.",
             )
         scoring(1)
         return Quantized(content, report)

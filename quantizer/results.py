@@ -1,14 +1,9 @@
-"""What comes of a recipe: a variant, or word that none can fit."""
+"""What comes of a recipe: a variant's file, its report and its other exports."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..schemas import InputError
 from ..schemas.variants import VariantReport
-
-
-class DoesNotFit(InputError):
-    """Not even the narrowest weights meet the limits."""
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .curvature import Curvature
+from .curvature import Curvature, damped
 from .formats import TINY, Codes, snap_zero, zero_steps
 
 CLIPS = (1, 0.93, 0.86, 0.78, 0.7, 0.62, 0.54, 0.46, 0.38, 0.3, 0.22)
 BLOCK = 32
-WIDEST_BEAM = 8
+BEAM, WIDE_BEAM = 8, 32
+ROW_PARTS, ROW_DAMPING = 16, 0.1
 BEAM_BUDGET = 3e10  # Multiply-accumulates for one layer.
 
 
@@ -36,7 +37,7 @@ def round_nearest(matrix: Tensor, bits: int) -> Codes:
     return Codes((matrix / scale + zero).round().clamp(0, 2**bits - 1), bits, scale, zero)
 
 
-def round_compensating(matrix: Tensor, bits: int, curvature: Curvature) -> Codes:
+def round_compensating(matrix: Tensor, bits: int, curvature: Curvature, beam: int = BEAM) -> Codes:
     """Rounds column by column, each making good the errors of those before it, as GPTQ does (Frantar et al., 2022).
 
     Unlike GPTQ, it keeps the few best choices so far for each row and not only the best one.
@@ -46,10 +47,32 @@ def round_compensating(matrix: Tensor, bits: int, curvature: Curvature) -> Codes
     if bits <= 2:
         scale = scale * 1.12  # Making errors good spreads the weights, and so few levels must spread with them.
     affordable = int(BEAM_BUDGET / (matrix.numel() * matrix.shape[1]))
-    beam = max(1, min(WIDEST_BEAM, affordable)) if bits <= 4 else 1
+    beam = max(1, min(beam, affordable)) if bits <= 4 or beam > BEAM else 1
     codes = torch.from_numpy(_search((weights / scale + zero).numpy(), 2**bits - 1, curvature.root, beam))
     scale, zero = _refit(codes, weights, scale, zero, bits, curvature.root)
     return Codes(curvature.restored(codes), bits, scale.flatten(0, 1), zero.flatten(0, 1))
+
+
+def round_coupled(matrix: Tensor, bits: int, curvature: Curvature, coupling: Tensor) -> Codes:
+    """Rounds a few rows at a time, so that the later rows make good the errors of the earlier ones as well."""
+    if len(coupling) > 1 or bits > 6:
+        return round_compensating(matrix, bits, curvature, WIDE_BEAM)
+    coupling = damped(coupling / coupling.max().clamp(min=torch.finfo().tiny), ROW_DAMPING)
+    size = matrix.std(1, correction=0) + TINY  # A row's errors grow with its weights, so it is dearer by that much.
+    rows = Curvature.of(coupling * torch.outer(size, size) / size.max() ** 2)
+    order, root = rows.order[0], rows.root[0]
+    remaining, parts, start = (matrix / size[:, None])[order], [], 0
+    for part in order.chunk(ROW_PARTS):
+        end, unit = start + len(part), size[part, None]
+        parts.append(round_compensating(remaining[start:end] * unit, bits, curvature, WIDE_BEAM))
+        error = remaining[start:end] - parts[-1].matrix() / unit
+        passed_on = root[start:end, end:].T @ error
+        remaining[end:] += torch.linalg.solve_triangular(root[end:, end:].T, passed_on, upper=False)
+        start = end
+    codes, scale, zero = (
+        torch.cat([getattr(p, name) for p in parts])[order.argsort()] for name in ("codes", "scale", "zero")
+    )
+    return Codes(codes, bits, scale, zero)
 
 
 def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
@@ -94,7 +117,7 @@ def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
 def _refit(
     codes: Tensor, weights: Tensor, scale: Tensor, zero: Tensor, bits: int, root: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The zero point and then the scale that best fit the chosen codes. A row that they cannot explain keeps its own."""
+    """The zero point and then the scale that best fit the chosen codes. An absurd scale is not taken."""
 
     def along(y: Tensor, x: Tensor) -> Tensor:
         return (x * y).sum(-1, keepdim=True) / x.square().sum(-1, keepdim=True).clamp(min=torch.finfo().tiny)

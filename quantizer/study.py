@@ -15,6 +15,7 @@ from .exports.qdq import to_onnx
 from .feeds import Selection
 from .fidelity import Fidelity
 from .formats import Draft
+from .guidance import Guide, find_guides
 from .network import Network, simplify
 from .progress import Progress
 from .scoring import Estimate, Scorer
@@ -56,12 +57,15 @@ class Subject:
 class Study:
     """A subject as one draw of training samples and one metric see it. Recipes that agree on those share a study."""
 
-    def __init__(self, subject: Subject, samples: int | None, seed: int, metric: Metric, checkpoints: Path | None):
+    def __init__(
+        self, subject: Subject, samples: int | None, seed: int, metric: Metric, checkpoints: Path | None
+    ) -> None:
         self.network, self.facts, self.metric = subject.network, subject.facts, metric
         self.training: Selection = subject.training.shuffled(seed)[:samples]
         self.validation: Scorer = subject.scorer(subject.validation, metric)
         self._checkpoints = checkpoints
         self._analysis: Analysis | None = None
+        self._guides: dict[str, Guide] | None = None
 
     @cached_property
     def fidelity(self) -> Fidelity:
@@ -78,6 +82,11 @@ class Study:
             feeds = [batch.feed for batch in selection.batches()]
             self._analysis = Analysis(self.fidelity, feeds, len(selection), progress.part(0, 1, "Analysing the model"))
         return self._analysis
+
+    def guides(self, analysis: Analysis, progress: Progress) -> dict[str, Guide]:
+        if self._guides is None:
+            self._guides = find_guides(analysis, progress.part(0, 1, "Tracing errors to the outputs"))
+        return self._guides
 
     def validate(self, draft: Draft) -> Estimate:
         """What the draft loses on the validation samples, once exported."""

@@ -34,6 +34,9 @@ class StoredActivation(Document):
     bits: int
     scale: float
     zero: int | None
+    shift: list[float] | None = None
+    gain: list[float] | None = None
+    """If given, `source` is the layer's input less `shift`, times `gain`, channel by channel."""
 
 
 class Manifest(Document):
@@ -41,7 +44,7 @@ class Manifest(Document):
     weights: list[StoredWeight] = Field(default_factory=list)
     activations: list[StoredActivation] = Field(default_factory=list)
     derived: list[str] = Field(default_factory=list)
-    """Constants that only repeat what others hold, because ONNX wants them spelt out."""
+    """Constants that are no weights: they repeat other constants, or belong to an activation's format."""
 
     @classmethod
     def of(cls, model: onnx.ModelProto) -> Self:

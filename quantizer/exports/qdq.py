@@ -1,7 +1,7 @@
 """The one exporter: a draft as ONNX that stores integer codes.
 
-A convolution or dense layer of at most 8 bits is written between QuantizeLinear and DequantizeLinear, which ONNX Runtime
-turns into integer kernels. Any other layer is written in plain arithmetic, lest ONNX Runtime quantize it a second time.
+A convolution or dense layer of at most 8 bits is written with QuantizeLinear and DequantizeLinear, which ONNX Runtime
+turns into integer kernels. Any other is written in plain arithmetic, lest ONNX Runtime quantize it a second time.
 Weights are unpacked by operators on constants, which cost nothing once the model is loaded.
 """
 
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..activations import BYTE, CLAMPS, INTEGER_KERNELS, MOVERS
 from ..editing import copied
-from ..formats import Codes, Draft, Grid, Sign, snap_zero, zero_steps
+from ..formats import Codes, Draft, Equalized, Grid, InputFormat, Sign, snap_zero, zero_steps
 from ..network import Layer, Network
 from ..network.interpreter import multiplied
 from ..network.steps import Step
@@ -40,7 +40,7 @@ class _Writer:
         self.network, self.draft = network, draft
         self.graph, self.manifest = network.graph.emptied(), Manifest()
         self.float_operators: set[str] = set()
-        self._rounded: dict[tuple[str, Grid | Sign, bool], str] = {}
+        self._rounded: dict[tuple[str, InputFormat, bool], str] = {}
         self._integer = {name for name, layer in network.layers.items() if self._runs_on_integers(layer)}
         self._integer_biases = {network.layers[name].bias for name in self._integer}
         self.graph.constants |= {name: value.detach().numpy() for name, value in draft.constants.items()}
@@ -66,40 +66,54 @@ class _Writer:
 
     def _is_narrow(self, operand: str | None) -> bool:
         grid = self.draft.inputs.get(operand or "")
-        return isinstance(grid, Grid) and grid.bits <= BYTE
+        return isinstance(grid, Grid | Equalized) and grid.bits <= BYTE
 
     def _runs_on_integers(self, layer: Layer) -> bool:
         codes = self.draft.weights[layer.name]
         return bool(layer.bias) and self._is_narrow(layer.source) and codes.bits <= BYTE and _is_snapped(codes)
 
-    def _round(self, source: str, grid: Grid | Sign, on_integers: bool) -> str:
+    def _round(self, source: str, grid: InputFormat, on_integers: bool) -> str:
         """The name of `source` rounded to the grid. The nodes for it are written once."""
-        if (source, grid, on_integers) not in self._rounded:
-            graph = self.graph
+        key = source, grid, on_integers
+        self._rounded[key] = self._rounded.get(key) or self._write_rounding(*key)
+        return self._rounded[key]
 
-            def number(value: float, dtype: type = np.float32) -> str:
-                return graph.store(f"{source}.grid", np.array(value, dtype))
+    def _write_rounding(self, source: str, grid: InputFormat, on_integers: bool) -> str:
+        graph = self.graph
 
-            scale, top = number(grid.scale), 2**grid.bits - 1
-            rounded = source
-            if isinstance(grid, Sign):
-                rounded = graph.add("Sub", source, number(grid.threshold))
-                result = graph.add("Where", graph.add("Less", rounded, number(0)), number(-grid.scale), scale)
-            elif on_integers:
-                zero = number(grid.zero, np.uint8)
-                codes = graph.add("QuantizeLinear", source, scale, zero)
-                if grid.bits < BYTE:
-                    codes = graph.add("Clip", codes, number(0, np.uint8), number(top, np.uint8))
-                result = graph.add("DequantizeLinear", codes, scale, zero)
-            else:
-                steps = graph.add("Round", graph.add("Div", source, scale))
-                result = graph.add("Mul", graph.add("Clip", steps, number(-grid.zero), number(top - grid.zero)), scale)
-            zero = None if isinstance(grid, Sign) else grid.zero
-            self.manifest.activations.append(
-                StoredActivation(source=rounded, result=result, bits=grid.bits, scale=grid.scale, zero=zero)
-            )
-            self._rounded[source, grid, on_integers] = result
-        return self._rounded[source, grid, on_integers]
+        def number(value: float, dtype: type = np.float32) -> str:
+            return graph.store(f"{source}.grid", np.array(value, dtype))
+
+        gain = shift = None
+        if isinstance(grid, Equalized):
+            gain, shift, grid = grid.gain.detach().numpy(), grid.shift.detach().numpy(), grid.grid
+            names = graph.store(f"{source}.shift", shift), graph.store(f"{source}.gain", gain)
+            source = graph.add("Mul", graph.add("Sub", source, names[0]) if shift.any() else source, names[1])
+            self.manifest.derived.extend(names)
+        scale, top = number(grid.scale), 2**grid.bits - 1
+        if isinstance(grid, Sign):
+            source = graph.add("Sub", source, number(grid.threshold))
+            result = graph.add("Where", graph.add("Less", source, number(0)), number(-grid.scale), scale)
+        elif on_integers:
+            zero = number(grid.zero, np.uint8)
+            codes = graph.add("QuantizeLinear", source, scale, zero)
+            if grid.bits < BYTE:
+                codes = graph.add("Clip", codes, number(0, np.uint8), number(top, np.uint8))
+            result = graph.add("DequantizeLinear", codes, scale, zero)
+        else:
+            steps = graph.add("Round", graph.add("Div", source, scale))
+            result = graph.add("Mul", graph.add("Clip", steps, number(-grid.zero), number(top - grid.zero)), scale)
+        stored = StoredActivation(
+            source=source,
+            result=result,
+            bits=grid.bits,
+            scale=grid.scale,
+            zero=None if isinstance(grid, Sign) else grid.zero,
+            shift=None if shift is None else shift.ravel().tolist(),
+            gain=None if gain is None else gain.ravel().tolist(),
+        )
+        self.manifest.activations.append(stored)
+        return result
 
     def _write_weight(self, layer: Layer) -> None:
         """Replaces the layer's float weight, and on integer kernels its bias, by nodes that give the same names."""

@@ -11,4 +11,5 @@ _FOR_WEIGHTS: dict[str, Method] = {
     "power-of-two": power_of_two.make,
     "divergence": divergence.make,
 }
-METHODS: dict[str, Method] = _FOR_WEIGHTS | {"binary": binary.make, "mupod": partial(mupod.make, _FOR_WEIGHTS)}
+_BEFORE_MUPOD = _FOR_WEIGHTS | {"auto": partial(auto.make, equalizing=False)}
+METHODS: dict[str, Method] = _FOR_WEIGHTS | {"binary": binary.make, "mupod": partial(mupod.make, _BEFORE_MUPOD)}

@@ -1,6 +1,7 @@
-"""The default method: learned widths, error-compensating rounding and, at best effort, distillation."""
+"""The default method: learned widths and error-compensating rounding; at best effort, guided and distilled too."""
 
 from dataclasses import replace
+from functools import partial
 
 from ...schemas.variants import Recipe, Target
 from ..activations import BYTE, input_grids, result_grids
@@ -14,47 +15,50 @@ from ..study import Study
 from ..widths import choose_widths
 
 SAMPLES, SAMPLES_WHEN_WIDE, WIDE_BITS = 512, 128, 6
-QUICK_TRIES, BEST_TRIES = 5, 2
-BEST_SAVES = 0.7  # Distillation keeps the same accuracy at no less than about this share of the width.
+QUICK_TRIES, BEST_TRIES = 5, 3
+BEST_SAVES = 0.75  # Best effort keeps the same accuracy at no less than about this share of the width.
+WORTH_TRAINING = 0.015  # Below this drop, the noise of training undoes more than training gains.
 
 
-def make(study: Study, recipe: Recipe, progress: Progress) -> Draft:
+def make(study: Study, recipe: Recipe, progress: Progress, equalizing: bool = True) -> Draft:
+    """Without `equalizing`, the weights suit plain grids, which another method may then choose afresh."""
+    attempt = partial(_most_accurate, equalizing=equalizing)
     if recipe.max_drop is None:
-        return _most_accurate(study, recipe, progress)
+        return attempt(study, recipe, progress)
     quick, best = recipe.but(effort="quick"), recipe.but(effort="best")
     limits = Limits.of(study.network, recipe)
     low, high = limits.widths[0], limits.average_bits
     study.analysis(SAMPLES, progress.part(0, 0.1))
-    draft = smallest(_most_accurate, study, quick, progress.part(0.1, 0.5), (low, high), QUICK_TRIES)
-    draft = draft or _most_accurate(study, quick, progress.part(0.5, 0.55))
+    draft = smallest(attempt, study, quick, progress.part(0.1, 0.5), (low, high), QUICK_TRIES)
+    draft = draft or attempt(study, quick, progress.part(0.5, 0.55))
+    rest = progress.part(0.55, 1)
     if study.validate(draft).keeps(recipe.max_drop):
         if recipe.effort == "quick":
             return draft
-        high = min(high, draft.average_bits)
-        bits = (max(low, BEST_SAVES * high), high)
-        return smallest(_most_accurate, study, best, progress.part(0.55, 1), bits, BEST_TRIES) or draft
+        bits = (max(low, BEST_SAVES * draft.average_bits), draft.average_bits)
+        return smallest(attempt, study, best, rest, bits, BEST_TRIES) or replace(draft, effort="best")
     widest = (recipe.target or Target()).widest_bits
-    if high > WIDE_BITS and recipe.activation_bits is None and widest > recipe.input_bits:
-        return make(study, recipe.but(activation_bits=widest), progress.part(0.55, 1))
-    return _most_accurate(study, best, progress.part(0.55, 1))
+    if recipe.bits is None and high > WIDE_BITS and recipe.activation_bits is None and widest > recipe.input_bits:
+        return make(study, recipe.but(activation_bits=widest), rest, equalizing)
+    return attempt(study, best, rest)
 
 
-def _most_accurate(study: Study, recipe: Recipe, progress: Progress) -> Draft:
-    network, limits, trains = study.network, Limits.of(study.network, recipe), recipe.effort == "best"
-    first, rest = progress.part(0, 0.05 if trains else 1), progress.part(0.05, 1, "Training")
-    wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE
-    analysis = study.analysis(SAMPLES_WHEN_WIDE if wide else SAMPLES, first.part(0, 0.6))
-    layers = [*network.layers.values()]
+def _most_accurate(study: Study, recipe: Recipe, progress: Progress, equalizing: bool) -> Draft:
+    network, limits, is_best = study.network, Limits.of(study.network, recipe), recipe.effort == "best"
+    closed_form = progress.part(0, 0.1 if is_best else 1)
+    wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE and not is_best
+    analysis = study.analysis(SAMPLES_WHEN_WIDE if wide else SAMPLES, closed_form.part(0, 0.6))
     if recipe.input_bits == BYTE and limits.widths[-2:] == [BYTE - 1, BYTE]:
         limits = replace(limits, widths=limits.widths[:-1])  # The eighth bit needs slower kernels, and gains nothing.
+    layers = [*network.layers.values()]
     chosen = choose_widths(lambda number, bits: analysis.predicted_loss(layers[number], bits), limits)
     widths = dict(zip(network.layers, chosen, strict=True))
     inputs = input_grids(network, analysis.spreads, recipe.input_bits)
-    draft = compensate(analysis, widths, inputs, first.part(0.6, 1, "Rounding the weights"))
-    draft.results = result_grids(network, analysis.spreads, inputs)
-    if not trains:
-        return draft
-    trained = distil(study, recipe, draft, rest)
-    kept = min(trained, draft, key=lambda candidate: study.validate(candidate).drop)
-    kept.effort = "best"
-    return kept
+    guides = study.guides(analysis, progress.part(0.1, 0.45)) if is_best else {}
+    rounding = progress.part(0.45, 0.55) if is_best else closed_form.part(0.6, 1)
+    draft = compensate(analysis, widths, inputs, guides, equalizing, rounding.part(0, 1, "Rounding the weights"))
+    draft.results = result_grids(network, analysis.spreads, draft.inputs)
+    if is_best and (drop := study.validate(draft).drop) > WORTH_TRAINING:
+        trained = distil(study, recipe, draft, progress.part(0.55, 1, "Training"))
+        draft = trained if study.validate(trained).drop < drop else draft
+    return replace(draft, effort=recipe.effort)

@@ -105,7 +105,7 @@ class Planner:
                     return
                 batch, stored_at = [], time.monotonic()
         if ready == total and answer.found:  # First, so that whoever sees them all ready sees this too.
-            self.store.mappings.put_answer(answer.but(on_board=on_board(problem, answer, known)))
+            self.store.mappings.amend(answer.but(on_board=on_board(problem, answer, known)))
         self.store.fallbacks.put(answer, batch)
 
     def answer(self, id: str) -> Answer:
@@ -178,9 +178,8 @@ class Planner:
 
     def _renewed(self, stored: Answer, submitted: Problem) -> Answer:
         """Queues a stored problem again if it failed, or if more time may improve its answer."""
-        if stored.proved or stored.status in ("queued", "running"):
-            return stored
-        if stored.status != "failed" and submitted.time_limit_s <= stored.time_limit_s:
+        given = self.store.mappings.problem(stored.id) if stored.status in ("queued", "running") else stored
+        if stored.proved or (stored.status != "failed" and submitted.time_limit_s <= given.time_limit_s):
             return stored
         self.store.mappings.put_problem(stored.id, submitted)
         if resolved := self.store.mappings.resolved(stored.id):

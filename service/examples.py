@@ -3,6 +3,7 @@
 So every route can be tried on an empty store, in any order, and a store that nobody tries them on stays empty.
 """
 
+import copy
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,10 @@ def real_id(planner: Planner, kind: str, id: str) -> str:
             model, dataset = (real_id(planner, source, EXAMPLE) for source in ("models", "datasets"))
             return library.variant(VariantRequest(model=model, dataset=dataset, bits=(4, 7)[seed])).id
         case "mappings":
-            return planner.map(validated(ProblemRequest, PROBLEM | {"objective": {"power_w": 1 + seed}})).id
+            problem = copy.deepcopy(PROBLEM) | {"objective": {"power_w": 1 + seed}}
+            model = real_id(planner, "models", EXAMPLE)
+            problem["application"]["networks"].append({"id": "sorter", "inputs": ["tracker"], "model": model})
+            return planner.map(validated(ProblemRequest, problem)).id
         case "hardware" if planner.store.hardware.find(id) is None:
             library.put_hardware(id, validated(Problem, PROBLEM).hardware)
         case "applications" if planner.store.applications.find(id) is None:

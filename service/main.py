@@ -24,6 +24,7 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
     if not access.keyed and not is_loopback(host):
         raise InputError("--host", f"anyone who can reach {host} could use the service. Set FATBIT_API_KEYS first.")
     set_up_logs(settings.log_level)
+    gc.disable()
     with _bound(host, port) as listener, assemble(store, settings) as crew:
         import uvicorn  # These take a while, and the children warm up meanwhile.
 
@@ -38,7 +39,8 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
         )
         config.load()
         crew.pool.warm_up()
-        gc.freeze()  # A full collection would otherwise hold up requests for as long as a tenth of a second.
+        gc.freeze()  # What is loaded by now stays. Going through it would slow the start, and later hold up requests.
+        gc.enable()
         _stop_on_signals()  # uvicorn takes them first, and passes them on when it has shut down.
         listener.listen()
         address = f"[{host}]" if ":" in host else host

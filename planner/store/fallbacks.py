@@ -32,7 +32,7 @@ class Fallbacks:
         insert = database.insert(fallbacks)
         # One that was solved on demand never replaces one that was foreseen.
         self._upsert = insert.on_conflict_do_update(
-            ["mapping", "id"],
+            index_elements=["mapping", "id"],
             set_={"foreseen": insert.excluded.foreseen, "document": insert.excluded.document},
             where=insert.excluded.foreseen | ~fallbacks.c.foreseen,
         )

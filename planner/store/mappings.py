@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -23,6 +24,7 @@ _ANSWER = select(mappings.c.answer, mappings.c.job, mappings.c.fallbacks_ready, 
 _SUMMARY = select(*(mappings.c[name] for name in MappingSummary.model_fields))
 _ONE_SUMMARY = _SUMMARY.where(_THIS)
 _LAYOUT = select(mappings.c.layout).where(_THIS)
+_TEXTS = {c: select(problems.c[c]).where(problems.c.mapping == bindparam("wanted")) for c in ("submitted", "resolved")}
 _UPDATE = update(mappings).where(_THIS)
 
 
@@ -68,6 +70,13 @@ class Mappings:
                 row["fallbacks_ready"] = 0
             connection.execute(_UPDATE, row | {"wanted": answer.id})
 
+    def amend(self, answer: Answer) -> None:
+        """Adds to an answer, unless the problem has been queued or solved again since that was read."""
+        row = _columns(answer)
+        unchanged = _UPDATE.where(*(mappings.c[name] == row[name] for name in ("status", "objective", "layout")))
+        with self._database.write() as connection:
+            connection.execute(unchanged, row | {"wanted": answer.id})
+
     def put_progress(self, answer: Answer) -> None:
         """Replaces the answer only if it is still awaited, so that late news never hides a result."""
         with self._database.write() as connection:
@@ -90,11 +99,11 @@ class Mappings:
 
     def problem(self, id: str) -> Problem:
         """As it was submitted."""
-        return Problem.model_validate_json(self._text(id, "submitted"))
+        return _parsed(self._text(id, "submitted"))
 
     def resolved(self, id: str) -> Problem | None:
         text = self._text(id, "resolved")
-        return Problem.model_validate_json(text) if text else None
+        return _parsed(text) if text else None
 
     def summary(self, id: str) -> MappingSummary:
         for row in self._database.rows(_ONE_SUMMARY, wanted=id):
@@ -112,7 +121,7 @@ class Mappings:
                 raise no_mapping(id)
 
     def _text(self, id: str, column: str) -> Any:
-        for (text,) in self._database.rows(select(problems.c[column]).where(problems.c.mapping == id)):
+        for (text,) in self._database.rows(_TEXTS[column], wanted=id):
             return text
         raise no_mapping(id)
 
@@ -136,6 +145,12 @@ def layout_of(mapping: Mapping) -> str:
 
 def stored_layout(connection: Connection, id: str) -> str | None:
     return connection.scalar(_LAYOUT, {"wanted": id})
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Problem:
+    """The steps of one job each read its problem, and documents never change."""
+    return Problem.model_validate_json(text)
 
 
 def _columns(answer: Answer) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class NamedShelf(Shelf[Kept]):
         content = {"document": as_json(document)}
         insert = self._database.insert(self._table).values(id=name, **content)
         with self._database.write() as connection:
-            connection.execute(insert.on_conflict_do_update(["id"], set_=content))
+            connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=content))
 
 
 class FileShelf(Shelf[Record]):

@@ -1,4 +1,4 @@
-"""Models and data sets."""
+"""Models, data sets and timing sheets."""
 
 import asyncio
 import shutil
@@ -7,6 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Request, Response, UploadFile
 
+from ...schemas.latency import Timing
 from ...schemas.stored import StoredDataset, StoredModel
 from ..documents import Page
 from ..examples import THROWAWAY
@@ -92,6 +93,17 @@ def download_dataset(desk: AtDesk, id: DatasetId) -> Response:
 def delete_dataset(desk: AtDesk, id: Annotated[str, stored_id("datasets", THROWAWAY)]) -> None:
     """Refused with 409 while a mapping or a variant needs it."""
     desk.store.datasets.delete(id)
+
+
+@router.post("/timings", response_model=list[Timing])
+async def read_timings(
+    request: Request,
+    desk: AtDesk,
+    file: Annotated[UploadFile, File(description="A CSV sheet with the columns network, processor and latency_ms.")],
+) -> Response:
+    """A sheet of your own measurements, as the list that a problem's `timings` takes. Nothing is stored."""
+    with desk.scratch_file() as path:
+        return raw_json(await desk.ask(request, tasks.timings, await _save(file, path), lane="documents"))
 
 
 async def _save(upload: UploadFile, path: Path) -> str:

@@ -1,7 +1,7 @@
 """Problems, their answers and their fallbacks."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -68,10 +68,13 @@ def list_fallbacks(desk: AtDesk, id: MappingId, paging: Paging) -> Response:
     return raw_json(f'{{"items":[{",".join(text for _, text in page.items)}],"next":{json.dumps(page.next)}}}')
 
 
-@router.get("/{id}/problem", response_model=Problem)
-async def get_problem(request: Request, desk: AtDesk, id: MappingId, resolved: bool = False) -> Response:
+@router.get("/{id}/problem", response_model=Problem, responses={200: {"content": {"application/yaml": {}}}})
+async def get_problem(
+    request: Request, desk: AtDesk, id: MappingId, resolved: bool = False, format: Literal["json", "yaml"] = "json"
+) -> Response:
     """The problem as submitted or, with `resolved`, as solved: with its devices, variants and latencies spelt out."""
-    return raw_json(await desk.ask(request, tasks.problem, id, resolved, lane="documents"))
+    reply = await desk.ask(request, tasks.problem, id, resolved, format == "yaml", lane="documents")
+    return Response(json.loads(reply), media_type="application/yaml") if format == "yaml" else raw_json(reply)
 
 
 @router.get("/{id}/bundle", **gives_file())
@@ -80,6 +83,18 @@ async def get_bundle(request: Request, desk: AtDesk, id: MappingId) -> Response:
     await desk.complete(request, id)
     key = desk.settings.signing_key
     return await desk.download(request, f"{id}.fatbit", tasks.write_bundle, id, key and str(key))
+
+
+@router.get("/{id}/onnx", **gives_file())
+async def download_network(
+    request: Request,
+    desk: AtDesk,
+    id: MappingId,
+    network: Annotated[str, Query(**filled_in("sorter"))],
+    variant: Annotated[str | None, Query(description="Default: the one that is placed.")] = None,
+) -> Response:
+    """The file with which a network runs. For a piece of a model that was cut, it is that piece alone."""
+    return await desk.download(request, "network.onnx", tasks.write_network, id, network, variant)
 
 
 @router.get("")

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec
 
@@ -23,7 +24,8 @@ Task = Callable[Concatenate[Any, Arguments], Any]
 
 WATCH_EVERY_S = 0.1
 MOST_IDLE = 4
-MOST_IDLE_MIB = 400  # A child that has grown past this, by loading torch say, is not kept.
+LIGHT_MIB = 300  # A child that has grown past this, by loading torch say, is kept only while work keeps coming.
+HEAVY_IDLE_S = 30
 
 
 class Abandoned(Exception):
@@ -34,6 +36,8 @@ class Child:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.process = psutil.Process(int(connection.recv_bytes()))
+        self.nice = 0
+        self.retirement: threading.Timer | None = None
 
     def memory_mib(self) -> float:
         return self.process.memory_info().rss / 2**20
@@ -55,22 +59,23 @@ class Pool:
 
     def call(self, task: Task, *arguments: Any, wanted: Callable[[], bool] = lambda: True, nice: int = 0) -> bytes:
         """The JSON of what a function in `tasks` returns. `wanted` is asked several times a second meanwhile."""
-        child, reusable = None, False
+        child, size_mib = None, inf
         try:
-            child = self._take()
-            if nice:
-                child.process.nice(max(nice, child.process.nice()))
+            child = self._take(nice)
+            if nice > child.nice:
+                child.nice = nice
+                child.process.nice(child.process.nice() + nice)
             child.connection.send_bytes(json.dumps([task.__name__, arguments]).encode())
             self._watch(child, wanted)
             reply = child.connection.recv_bytes()
-            reusable = not nice and child.memory_mib() < MOST_IDLE_MIB
+            size_mib = child.memory_mib()
         except (EOFError, ConnectionError, psutil.NoSuchProcess):
             if self._closed:
                 raise Failure(503, "the service is stopping. Try again later.") from None
             raise Failure(500, "its process was killed or crashed, most often for lack of memory.") from None
         finally:
             if child:
-                self._give_back(child, reusable)
+                self._give_back(child, size_mib)
         if reply.startswith(b"-"):
             raise Failure(**json.loads(reply[1:]))
         return reply[1:]
@@ -98,27 +103,46 @@ class Pool:
             if time.monotonic() - began > most_s:
                 raise Failure(413, f"it ran for over {most_s:g} s. Shrink it, or raise FATBIT_JOB_SECONDS.")
 
-    def _take(self) -> Child:
+    def _take(self, nice: int) -> Child:
         with self._lock:
-            while self._idle:
-                child = self._idle.pop()  # The last one used has the warmest caches.
+            for child in [child for child in reversed(self._idle) if child.nice == nice]:  # The latest is the warmest.
+                self._idle.remove(child)
+                if child.retirement:
+                    child.retirement.cancel()
                 if not child.connection.poll():  # An idle child has nothing to say but that it has died.
                     return child
                 child.kill()
-            if self._closed:
-                raise EOFError
-            if self._nursery.poll() is not None:
+            try:
+                return self._fork()
+            except (EOFError, OSError):  # The nursery itself has died.
+                if self._closed:
+                    raise EOFError from None
+                self._control.close()
+                self._nursery.wait()
                 self._open_nursery()
-            ours, theirs = socket.socketpair()
-            with theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno()])
+                return self._fork()
+
+    def _fork(self) -> Child:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
         return Child(Connection(ours.detach()))
 
-    def _give_back(self, child: Child, reusable: bool) -> None:
+    def _give_back(self, child: Child, size_mib: float) -> None:
         with self._lock:
-            if reusable and len(self._idle) < MOST_IDLE:
-                self._idle.append(child)
-            else:
+            # What a child still holds would count against the next job's cap.
+            if len(self._idle) >= MOST_IDLE or size_mib > self._settings.job_memory_mib / 4:
+                return child.kill()
+            self._idle.append(child)
+            if size_mib > LIGHT_MIB or child.nice:
+                child.retirement = threading.Timer(HEAVY_IDLE_S, self._retire, [child])
+                child.retirement.daemon = True
+                child.retirement.start()
+
+    def _retire(self, child: Child) -> None:
+        with self._lock:
+            if child in self._idle:
+                self._idle.remove(child)
                 child.kill()
 
     def _open_nursery(self) -> None:

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
-from ...planner.store import Store, StoreFull, StoreUnavailable
+from ...planner.store import Busy, Store, StoreFull, StoreUnavailable
 from ...planner.store.jobs import Ticket
-from ...planner.store.mappings import AWAITED
 from ...schemas.stored import JobStatus, Stage
 from .. import metrics
 from ..failures import Failure
@@ -44,6 +43,9 @@ class Runner:
                 key, stage, most_waiting=most, mapping=mapping, request=request, running=room
             )
             return job
+        except Busy as error:
+            self._fail_if_awaited(mapping, str(error))
+            raise
         finally:
             self._dispatch(stage, ticket, room)
 
@@ -108,8 +110,7 @@ class Runner:
         if not self._store.jobs.is_wanted(ticket.ticket):
             return self._finish(ticket, "cancelled")
         if stage := result.get("next"):
-            self._advance(ticket, stage)
-            return "done"
+            return self._advance(ticket, stage)
         return self._finish(ticket, "done", variant=result.get("variant"))
 
     def _watcher(self, ticket: Ticket) -> Callable[[], bool]:
@@ -127,11 +128,12 @@ class Runner:
 
         return wanted
 
-    def _advance(self, ticket: Ticket, stage: Stage) -> None:
+    def _advance(self, ticket: Ticket, stage: Stage) -> str:
         following, room = None, self.slots[stage].acquire(blocking=False)
         try:
             following = self._store.jobs.advance(ticket.ticket, stage, running=room)
             self.on_change()
+            return "done" if following else "interrupted"
         finally:
             self._dispatch(stage, following, room)
 
@@ -139,8 +141,11 @@ class Runner:
         with self._store.database.write():
             if not self._store.jobs.finish(ticket.ticket, status, error=error, variant=variant):
                 return "interrupted"
-            answer = self._store.mappings.find(ticket.mapping) if ticket.mapping and status != "done" else None
-            if answer and answer.status in AWAITED:
-                self._store.mappings.put_answer(answer.but(status="failed", error=error or "its job was cancelled."))
+            if status != "done":
+                self._fail_if_awaited(ticket.mapping, error or "its job was cancelled.")
         self.on_change()
         return status
+
+    def _fail_if_awaited(self, mapping: str | None, error: str) -> None:
+        if mapping and (answer := self._store.mappings.find(mapping)):
+            self._store.mappings.put_progress(answer.but(status="failed", error=error))

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import yaml
+
 from ...planner import Planner
+from ...planner.files import read_timings
 from ...planner.library import Format
 from ...planner.store.jobs import Ticket
 from ...planner.store.mappings import AWAITED
 from ...schemas import Application, Document, Fallback, Hardware, InputError, ProblemRequest, validated
-from ...schemas.latency import Estimate
+from ...schemas.latency import Estimate, Timing
 from ...schemas.models import Preprocessing
 from ...schemas.reports import Frontier
 from ...schemas.stored import StoredDataset, StoredModel, VariantRequest
@@ -25,7 +28,7 @@ Body = tuple[str, bool]  # a file's path, and whether it was sent as JSON
 Parsed = TypeVar("Parsed", bound=Document)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-MOST_BYTES_TO_FIND_A_LINE = 2**21  # Finding one means reading the body again, as YAML.
+MOST_BYTES_TO_FIND_A_LINE = 2**18  # Finding one means reading the body again, as YAML.
 
 TASKS: dict[str, Callable[..., Any]] = {}
 
@@ -52,7 +55,7 @@ def run_stage(planner: Planner, *ticket: Any) -> dict[str, str | None]:
 @task
 def submit_problem(planner: Planner, body: Body) -> Submission:
     with _reading(body, ProblemRequest) as request:
-        return _submit(planner, request)
+        return work_owed(planner, planner.submit(request).id)
 
 
 @task
@@ -61,22 +64,19 @@ def submit_frontier(planner: Planner, body: Body) -> Submission:
         problem = ProblemRequest.model_construct(
             **{name: getattr(request, name) for name in ProblemRequest.model_fields}
         )
-        return _submit(planner, problem.but(fallbacks=problem.fallbacks.but(depth=0)))
+        return work_owed(planner, planner.submit(problem.but(fallbacks=problem.fallbacks.but(depth=0))).id)
 
 
 @task
-def work_owed(planner: Planner, id: str, time_limit_s: float = 0) -> Submission:
-    """More time than the stored problem has is a job of its own, even while a shorter one is under way."""
+def work_owed(planner: Planner, id: str) -> Submission:
+    """The time limit is part of the job's key: more time is a job of its own, even while a shorter one is under way."""
     mappings = planner.store.mappings
     state = mappings.summary(id)
     awaited = state.status in AWAITED
     if not awaited and (state.status == "failed" or state.fallbacks_ready >= state.fallbacks_total):
         return Submission(id=id)
-    problem = mappings.problem(id)
-    if awaited and time_limit_s > problem.time_limit_s:
-        mappings.put_problem(id, problem := problem.but(time_limit_s=time_limit_s))
     stage = "fallbacks" if not awaited else "training" if planner.needs_training(id) else "solving"
-    return Submission(id=id, stage=stage, key=f"{id} {problem.time_limit_s}")
+    return Submission(id=id, stage=stage, key=f"{id} {mappings.problem(id).time_limit_s}")
 
 
 @task
@@ -115,8 +115,13 @@ def estimate(planner: Planner, body: Body) -> list[Estimate]:
 
 
 @task
-def problem(planner: Planner, id: str, resolved: bool) -> Document:
-    return planner.ask(id).problem if resolved else planner.store.mappings.problem(id)
+def problem(planner: Planner, id: str, resolved: bool, as_yaml: bool) -> Document | str:
+    found = planner.ask(id).problem if resolved else planner.store.mappings.problem(id)
+    if not as_yaml:
+        return found
+    return yaml.safe_dump(
+        found.model_dump(mode="json", exclude_defaults=True), default_flow_style=None, sort_keys=False
+    )
 
 
 @task
@@ -130,6 +135,12 @@ def write_export(planner: Planner, out: str, id: str, format: Format) -> None:
 
 
 @task
+def write_network(planner: Planner, out: str, id: str, network: str, variant: str | None) -> None:
+    placed = planner.answer(id).placements.get(network)
+    Path(out).write_bytes(planner.network_file(id, network, variant or (placed.variant if placed else "")))
+
+
+@task
 def add_model(planner: Planner, file: str, data: str | None, name: str) -> StoredModel:
     return planner.library.add_model(Path(file).read_bytes(), Path(data).read_bytes() if data else None, name)
 
@@ -138,6 +149,11 @@ def add_model(planner: Planner, file: str, data: str | None, name: str) -> Store
 def add_dataset(planner: Planner, file: str, name: str, preprocessing: str | None) -> StoredDataset:
     steps = validated(Preprocessing, parse_yaml(preprocessing)) if preprocessing else None
     return planner.library.add_dataset(Path(file), name or "upload", steps)
+
+
+@task
+def timings(_planner: Planner, file: str) -> list[Timing]:
+    return read_timings(Path(file).read_bytes())
 
 
 @task
@@ -162,10 +178,6 @@ def hardware_names(planner: Planner, after: str, limit: int) -> list[Named]:
     return [Named(name=name, built_in=name not in stored) for name in planner.library.hardware_names() if name > after][
         :limit
     ]
-
-
-def _submit(planner: Planner, request: ProblemRequest) -> Submission:
-    return work_owed(planner, planner.submit(request).id, request.time_limit_s)
 
 
 @contextmanager

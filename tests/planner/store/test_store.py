@@ -1,0 +1,245 @@
+import errno
+import io
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import event
+
+from fatbit.planner.store import Busy, Conflict, NotFound, Settings, Store, StoreFull, StoreUnavailable, tables
+from fatbit.planner.store.database import migrate
+from fatbit.schemas import Answer, Fallback, InputError, Placement, Problem
+from fatbit.schemas.answer import FallbackProgress
+from fatbit.schemas.models import ModelFacts
+from fatbit.schemas.stored import StoredDataset, StoredModel, StoredVariant
+from fatbit.schemas.variants import Recipe, VariantReport
+from fatbit.service.examples import PROBLEM
+from tests.planner.store.servers import postgres_server
+
+EXAMPLE = Problem.model_validate(PROBLEM)
+SIZES = {"macs": 1, "parameters": 1, "input_bytes": 1, "output_bytes": 1, "peak_activations": 1}
+FACTS = ModelFacts(inputs=(), outputs=(), batch_size=None, operators=(), **SIZES)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").emptied() if request.param == "postgresql" else None
+    return Settings(data_dir=tmp_path, database_url=url, storage_url=None)
+
+
+@pytest.fixture
+def store(settings):
+    with closing(Store(settings)) as opened:
+        yield opened
+
+
+def answer_on(processor, status="optimal"):
+    placements = {"detector": Placement(variant="w8", processor=processor, precision="int8")}
+    return Answer(id="m", status=status, placements=placements, fallbacks=FallbackProgress(total=2))
+
+
+def variant_of(store, model, dataset, content, bits=4):
+    figures = dict.fromkeys(["accuracy", "float_accuracy", "drop_margin", "weight_kib", "memory_mib", "cpu_seconds"], 1)
+    report = VariantReport.model_validate(
+        {"recipe": Recipe(bits=bits), "precision": "int8", "method": "auto", "effort": "quick", "metric": "agreement"}
+        | {"layers": [], "weight_bits": 4, "macs": 1, "output_bytes": 1, **figures}
+    )
+    return store.variants.add(StoredVariant(id=store.files.put(content), model=model, dataset=dataset, report=report))
+
+
+def start(store, key="key", running=True, mapping=None):
+    return store.jobs.start(key, "solving", most_waiting=2, mapping=mapping, request=None, running=running)
+
+
+def test_a_file_has_one_id_however_it_comes(store, tmp_path):
+    (path := tmp_path / "given").write_bytes(b"content")
+    (id,) = {store.files.put(b"content"), store.files.put(path), store.files.put(io.BytesIO(b"content"))}
+    assert store.files.read(id) == b"content"
+    assert list(store.files.scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("id", ["0" * 32, "../fatbit.sqlite", "", "\0"])
+def test_only_a_stored_id_names_a_file(tmp_path, id):
+    with pytest.raises(NotFound):
+        Store(Settings(data_dir=tmp_path)).files.path(id)
+
+
+def test_a_write_that_fills_the_disk_leaves_nothing(tmp_path, monkeypatch):
+    def no_space(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    files = Store(Settings(data_dir=tmp_path)).files
+    monkeypatch.setattr("os.fsync", no_space)
+    with pytest.raises(StoreFull, match="disk is full"):
+        files.put(b"content")
+    assert [*files.scratch.iterdir(), *(tmp_path / "files").iterdir()] == []
+
+
+def test_a_full_database_says_so_and_keeps_what_it_had(tmp_path):
+    store = Store(Settings(data_dir=tmp_path))
+    store.mappings.add(EXAMPLE, answer := answer_on("npu"))
+    store.close()
+    event.listen(store.database.engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count=1"))
+    with pytest.raises(StoreFull):
+        store.fallbacks.put(answer, [Fallback(status="optimal", down=[str(index)]) for index in range(500)])
+    assert store.mappings.answer("m") == answer
+    assert store.fallbacks.of("m") == []
+
+
+def test_a_damaged_original_is_never_passed_on(tmp_path):
+    one, other = (Store(Settings(data_dir=tmp_path / name, storage_url=f"file://{tmp_path}/shared")) for name in "ab")
+    id = one.files.put(b"samples")
+    (tmp_path / "shared" / id).write_bytes(b"sam")
+    with pytest.raises(StoreUnavailable, match="damaged"):
+        other.files.read(id)
+
+
+def test_named_documents_are_replaced_paged_and_deleted(store):
+    for name in "cab":
+        store.hardware.put(name, EXAMPLE.hardware)
+    store.hardware.put("a", smaller := EXAMPLE.hardware.but(links=[]))
+    store.hardware.delete("b")
+    assert store.hardware.get("a") == smaller
+    assert (store.hardware.ids(limit=1), store.hardware.ids(after="a")) == (["a"], ["c"])
+    with pytest.raises(NotFound):
+        store.hardware.delete("b")
+
+
+def test_nothing_that_is_needed_can_be_deleted(store):
+    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS)).id
+    dataset = store.datasets.add(StoredDataset(id=store.files.put(b"data"))).id
+    variant = variant_of(store, model, dataset, b"variant").id
+    network = EXAMPLE.application.networks[0].but(variants=[], model=model, dataset=dataset)
+    store.mappings.add(EXAMPLE.but(application=EXAMPLE.application.but(networks=[network])), answer_on("npu"))
+    store.mappings.put_resolved("m", EXAMPLE, [variant])
+    for shelf, id in [(store.variants, variant), (store.models, model), (store.datasets, dataset)]:
+        with pytest.raises(Conflict, match="mapping m needs"):
+            shelf.delete(id)
+    store.mappings.delete("m")
+    with pytest.raises(Conflict, match="was made from"):
+        store.models.delete(model)
+    for shelf, id in [(store.variants, variant), (store.models, model), (store.datasets, dataset)]:
+        shelf.delete(id)
+        assert not store.files.has(id)
+
+
+def test_one_file_may_be_a_model_and_several_variants(store):
+    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS)).id
+    records = [variant_of(store, model, None, b"model", bits) for bits in (4, 8, 4)]
+    assert sorted(store.variants.of(model, None), key=lambda v: v.report.recipe.bits) == records[:2]
+    assert len(store.variants.page(model=model)) == 1
+    store.variants.delete(model)
+    assert store.files.read(model) == b"model"
+
+
+def test_only_foreseen_fallbacks_count_and_they_prevail(store):
+    store.mappings.add(EXAMPLE, answer := answer_on("npu"))
+    foreseen, asked = Fallback(status="optimal", down=["a", "b"]), Fallback(status="unknown", precomputed=False)
+    store.fallbacks.put(answer, [asked.but(down=["a", "b"]), asked.but(down=["c"])])
+    assert store.mappings.answer("m").fallbacks.ready == 0
+    for batch in ([foreseen], [foreseen], [asked.but(down=["a", "b"])]):
+        store.fallbacks.put(answer, batch)
+    assert store.fallbacks.find("m", ["b", "a", "b"]) == foreseen
+    assert store.mappings.answer("m").fallbacks == FallbackProgress(ready=1, total=2)
+
+
+def test_fallbacks_belong_to_one_placement(store):
+    store.mappings.add(EXAMPLE, old := answer_on("npu"))
+    batch = [Fallback(status="optimal", down=["a"])]
+    assert store.fallbacks.put(old, batch)
+    store.mappings.put_answer(old.but(notes=["the same placement"]))
+    assert store.fallbacks.of("m") == batch
+    store.mappings.put_answer(answer_on("gpu"))
+    assert not store.fallbacks.put(old, batch)
+    assert (store.fallbacks.of("m"), store.mappings.answer("m").fallbacks.ready) == ([], 0)
+
+
+def test_late_progress_never_hides_a_result(store):
+    store.mappings.add(EXAMPLE, answer_on("npu", "queued"))
+    store.mappings.put_progress(answer_on("gpu", "running"))
+    assert store.mappings.answer("m").status == "running"
+    store.mappings.put_answer(answer_on("npu"))
+    store.mappings.put_progress(answer_on("gpu", "running"))
+    store.mappings.amend(answer_on("gpu").but(notes=["of an earlier answer"]))
+    assert store.mappings.answer("m") == answer_on("npu")
+
+
+def test_joined_writes_fail_together(store):
+    with pytest.raises(NotFound), store.database.write():
+        store.hardware.put("a", EXAMPLE.hardware)
+        store.mappings.delete("absent")
+    assert store.hardware.ids() == []
+
+
+def test_those_who_start_together_agree(settings):
+    def open_and_race(_):
+        with closing(Store(settings)) as store:
+            added = store.mappings.add(EXAMPLE, answer_on("npu"))
+            job, _ = start(store, running=False, mapping="m")
+            return added, job, store.jobs.claim(job) is not None
+
+    with ThreadPoolExecutor(6) as threads:
+        added, jobs, claimed = zip(*threads.map(open_and_race, range(6)), strict=True)
+    assert (sum(added), len(set(jobs)), sum(claimed)) == (1, 1, 1)
+
+
+def test_a_worker_that_lost_its_job_cannot_finish_it(store):
+    job, old = start(store)
+    new = store.jobs.reissue(old)
+    assert not store.jobs.is_wanted(old.ticket)
+    assert not store.jobs.finish(old.ticket, "failed")
+    assert store.jobs.claim(new.ticket)
+    assert store.jobs.finish(new.ticket, "done")
+    assert not store.jobs.finish(new.ticket, "done")
+    assert (store.jobs.get(job).status, store.jobs.get(job).restarts) == ("done", 1)
+    assert start(store)[0] != job
+
+
+def test_a_full_queue_refuses_all_but_repeats(store):
+    first, _ = start(store, "a", running=False)
+    start(store, "b", running=False)
+    with pytest.raises(Busy):
+        start(store, "c", running=False)
+    assert start(store, "a", running=False) == (first, None)
+
+
+def test_the_tables_are_what_the_migrations_lead_to(store):
+    with store.database.write() as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == tables.REVISION
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_data_from_a_newer_version_is_refused(store, settings):
+    with store.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer fatbit"):
+        Store(settings)
+
+
+def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    (path := tmp_path / "fatbit.sqlite").write_bytes(content := b"someone's notes" * 100)
+    with pytest.raises(InputError, match="not a usable database"):
+        Store(Settings(data_dir=tmp_path))
+    assert path.read_bytes() == content
+
+
+def test_a_database_that_goes_away_is_used_again_when_it_returns(postgres, tmp_path):
+    with closing(Store(Settings(data_dir=tmp_path, database_url=postgres.emptied()))) as store:
+        store.hardware.put("a", EXAMPLE.hardware)
+        postgres.kill()
+        with pytest.raises(StoreUnavailable):
+            store.check()
+        postgres.start()
+        assert store.hardware.ids() == ["a"]
+        with pytest.raises(InputError):
+            store.hardware.find("\0")

@@ -29,7 +29,7 @@ def machine(bundle: str, name: str) -> None:
     input()
     endpoints = {processor: f"tcp/{address}:7447" for processor, address in ADDRESSES.items()}
     with start(bundle, seconds=SECONDS, only=[name], endpoints=endpoints) as system:
-        print(time.monotonic() - system.now_s, flush=True)
+        print(time.time() - system.now_s, flush=True)
         system.wait()
         print(system.stop().model_dump_json())
 
@@ -37,8 +37,9 @@ def machine(bundle: str, name: str) -> None:
 def rehearse(bundle: str) -> None:
     with ExitStack() as stack:
         machines = {}
-        for name in ADDRESSES:
-            command = ["unshare", "--net", sys.executable, __file__, "machine", bundle, name]
+        for number, name in enumerate(ADDRESSES):
+            apart = ["--net", "--time", f"--monotonic={number * 1000}", "--fork"]  # its steady clock differs too
+            command = ["unshare", *apart, sys.executable, __file__, "machine", bundle, name]
             machines[name] = stack.enter_context(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True))
             machines[name].stdout.readline()
 
@@ -60,10 +61,10 @@ def rehearse(bundle: str) -> None:
             print(file=process.stdin, flush=True)
         origin_s = min(float(process.stdout.readline()) for process in machines.values())
 
-        time.sleep(origin_s + CUT_S - time.monotonic())
-        cut_s = time.monotonic() - origin_s
+        time.sleep(origin_s + CUT_S - time.time())
+        cut_s = time.time() - origin_s
         ip("host", "link set to-a down")
-        time.sleep(origin_s + MENDED_S - time.monotonic())
+        time.sleep(origin_s + MENDED_S - time.time())
         plug("host", "a")
         reports = {name: RunReport(**json.loads(process.stdout.readline())) for name, process in machines.items()}
 

@@ -34,11 +34,12 @@ def chain(hosts: list[str], processors: str, rate_hz: float, depth: int = 0) -> 
         for index, allowed in enumerate(hosts)
     ]
     hardware = {
-        "processors": [{"id": p, "precisions": {"fp32": {"power_w": 1 + at}}} for at, p in enumerate(processors)],
+        "processors": [{"id": p, "precisions": {"fp32": {}}} for p in processors],
         "links": [{"id": a + b, "ends": [a, b], "bandwidth_mbps": 1000} for a, b in combinations(processors, 2)],
     }
     application = {"sensors": [{"id": "n0", "at": "a", "rate_hz": rate_hz}], "networks": networks}
-    problem = Problem.model_validate({"hardware": hardware, "application": application, "fallbacks": {"depth": depth}})
+    terms = {"objective": {"latency_ms": 1}, "fallbacks": {"depth": depth}}
+    problem = Problem.model_validate({"hardware": hardware, "application": application, **terms})
     mapping, files = solve(problem), {(network["id"], "v"): model for network in networks}
     return write_bundle(problem, mapping, FallbackPlanner(problem, mapping).pending(), files)
 
@@ -61,8 +62,12 @@ def main() -> None:
 
     for name, hosts in (("to another process", ["b", "a"] * (HOPS // 2)), ("within a process", ["a"] * HOPS)):
         with start(chain(hosts, "ab", 50), seconds=SECONDS) as system:
+            before_s = sum(map(cpu_s, system.pids.values()))
             system.wait()
-            rows.append((f"A hop {name}, median", f"{system.stop().latency_ms['median'] / HOPS:.2f} ms"))
+            used_ms = (sum(map(cpu_s, system.pids.values())) - before_s) * 1000
+            report = system.stop()
+        hop_ms, cpu_ms = report.latency_ms["median"] / HOPS, used_ms / report.frames_done / HOPS
+        rows.append((f"A hop {name}, model included", f"{hop_ms:.2f} ms (median), {cpu_ms:.2f} ms of CPU"))
 
     with start(chain(["b"], "ab", 0.01)) as system:
         system.wait(0.5)

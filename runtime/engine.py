@@ -53,20 +53,22 @@ class Port(NamedTuple):
 
 
 class Engine:
-    """A loaded model. `provider` is the one asked for if this installation has it, and otherwise the CPU's."""
+    """A loaded model. It runs on the CPU if this installation cannot give it the provider asked for."""
 
     def __init__(self, model: bytes, name: str, provider: str, threads: int) -> None:
         onnxruntime = onnx_runtime()
-        self.provider = provider if provider in set(onnxruntime.get_available_providers()) - {REMOTE} else CPU
+        available = provider in set(onnxruntime.get_available_providers()) - {REMOTE}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, LOG_FATAL_ONLY
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=[self.provider])
+            self._session = onnxruntime.InferenceSession(model, options, providers=[provider if available else CPU])
             self.ports = [_port(given) for given in self._session.get_inputs()]
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             cause = " ".join(str(error).split())[:400]
             raise InputError(name, f"ONNX Runtime cannot load it ({cause}). Export it again.") from error
+        # A provider that is installed can still fail to start, and ONNX Runtime then takes the CPU unasked.
+        self.on_own_provider = provider in self._session.get_providers()
         self.outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, feed: Tensors) -> Tensors:

@@ -78,7 +78,7 @@ class Executor:
             with self._lock:
                 self._switched.wait_for(lambda: feed in self._plan.hosts and feed not in self._stopped)
                 plan = self._plan
-            number = plan.first_from(feed, self._clock.now_s() - SENSOR_LAG_S - float(1 / plan.rate_hz(feed)))
+            number = plan.first_from(feed, self._clock.now_s() - SENSOR_LAG_S - 1 / plan.rates_hz[feed])
             if last_s >= 0:
                 number = max(number, plan.last_by(feed, last_s) + 1)
             if (last_s := plan.release_s(feed, number)) >= self._agenda.until_s:

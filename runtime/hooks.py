@@ -70,6 +70,8 @@ def load_hooks(path: Path | None, application: Application) -> Hooks:
     """Runs a hooks file, which may import the modules beside it."""
     if path is None:
         return Hooks()
+    if not path.is_file():
+        raise InputError(str(path), "there is no such hooks file. Check the path.")
     sys.path.insert(0, str(path.parent))
     try:
         hooks = runpy.run_path(str(path)).get("hooks")

@@ -1,34 +1,46 @@
 """Zenoh between the nodes: peer to peer, at the listed endpoints alone."""
 
 import json
-import threading
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from functools import partial
 
 import zenoh
 
 from ..schemas import InputError
+from ..schemas.workload import US_PER_MS
+from .line import QUEUED_BATCHES, Line
 from .options import Options
+from .plan import MS_PER_S
 
-MOST_QUEUED = 256  # frames for one peer; past it, a link that cannot keep up loses the newest
+RECEIPT_PATIENCE = 10  # times `hang_ms`
 
 
 class Mesh:
-    """Each peer has its own queue and thread, so a slow or hung one delays neither the others nor the processor."""
+    """One node's session."""
 
     def __init__(self, bundle_id: str, me: str, options: Options) -> None:
         self._me, self._names = me, sorted(options.endpoints)
         self._prefix = f"fatbit/{bundle_id[:16]}"  # nodes that run different bundles do not hear each other
-        self._queues: dict[str, SimpleQueue[bytes]] = {peer: SimpleQueue() for peer in self._names if peer != me}
         try:
             self._session = zenoh.open(_configuration(me, options))
         except zenoh.ZError as error:
             raise InputError(
                 "endpoints",
-                f"Zenoh cannot start at {options.endpoints[me]} ({error}). Check its configuration, and that the "
-                "endpoint is free, on this machine, and of the form tcp/ADDRESS:PORT.",
+                f"Zenoh cannot start at {options.endpoints[me]} ({_cause(error)}). Check its configuration, and "
+                "that the endpoint is free, on this machine, and of the form tcp/ADDRESS:PORT.",
             ) from None
+        self._put_views = self._publisher(f"{self._prefix}/views", zenoh.Priority.REAL_TIME)
+        self._lines = {
+            peer: Line(
+                self._publisher(self._key("chunks", me, peer), zenoh.Priority.DATA),
+                self._publisher(self._key("receipts", me, peer), zenoh.Priority.INTERACTIVE_HIGH),
+                RECEIPT_PATIENCE * options.hang_ms / MS_PER_S,
+            )
+            for peer in self._names
+            if peer != me
+        }
 
     def join(
         self,
@@ -36,53 +48,66 @@ class Mesh:
         on_views: Callable[[bytes], None],
         on_peer: Callable[[str, bool], None],
     ) -> None:
-        def presence(sample: zenoh.Sample) -> None:
-            peer = self._names[int(str(sample.key_expr).rpartition("/")[2])]
-            if peer != self._me:
-                on_peer(peer, sample.kind == zenoh.SampleKind.PUT)
+        def on_chunk(line: Line, chunk: bytes) -> None:
+            if message := line.receive(chunk):
+                on_frame(message)
 
-        session, liveliness = self._session, self._session.liveliness()
-        session.declare_subscriber(self._key("frames", self._me), lambda sample: on_frame(sample.payload.to_bytes()))
-        session.declare_subscriber(f"{self._prefix}/views", lambda sample: on_views(sample.payload.to_bytes()))
-        liveliness.declare_subscriber(f"{self._prefix}/alive/*", presence, history=True)
+        def on_presence(sample: zenoh.Sample) -> None:
+            peer = self._names[int(str(sample.key_expr).rpartition("/")[2])]
+            if line := self._lines.get(peer):
+                line.set_up(alive := sample.kind == zenoh.SampleKind.PUT)
+                on_peer(peer, alive)
+
+        for peer, line in self._lines.items():
+            self._subscribe(self._key("chunks", peer, self._me), partial(on_chunk, line))
+            self._subscribe(self._key("receipts", peer, self._me), line.confirm)
+        self._subscribe(f"{self._prefix}/views", on_views)
+        self._session.liveliness().declare_subscriber(f"{self._prefix}/alive/*", on_presence, history=True)
         # Last, so that a peer that sees this node also knows its subscriptions.
-        self._token = liveliness.declare_token(self._key("alive", self._me))
-        for peer in self._queues:
-            threading.Thread(target=self._pump, args=[peer], daemon=True).start()
+        self._token = self._session.liveliness().declare_token(self._key("alive", self._me))
 
     def send(self, peer: str, message: bytes) -> None:
-        if self._queues[peer].qsize() < MOST_QUEUED:
-            self._queues[peer].put(message)
+        self._lines[peer].send(message)
 
     def broadcast(self, message: bytes) -> None:
-        """Overtakes frames, and never waits: views are repeated anyway."""
-        self._session.put(
-            f"{self._prefix}/views",
-            message,
-            priority=zenoh.Priority.REAL_TIME,
+        """It overtakes frames."""
+        self._put_views(message)
+
+    def close(self) -> None:
+        for line in self._lines.values():
+            line.set_up(False)
+        with suppress(zenoh.ZError):
+            self._session.close()
+
+    def _key(self, topic: str, *nodes: str) -> str:
+        """Nodes go by number, since an id may hold characters that a key may not."""
+        return "/".join([self._prefix, topic, *(str(self._names.index(node)) for node in nodes)])
+
+    def _subscribe(self, key: str, receiver: Callable[[bytes], None]) -> None:
+        self._session.declare_subscriber(key, lambda sample: receiver(sample.payload.to_bytes()))
+
+    def _publisher(self, key: str, priority: zenoh.Priority) -> Callable[[bytes], None]:
+        publisher = self._session.declare_publisher(
+            key,
+            priority=priority,
             congestion_control=zenoh.CongestionControl.DROP,
             allowed_destination=zenoh.Locality.REMOTE,
             express=True,
         )
 
-    def close(self) -> None:
-        with suppress(zenoh.ZError):
-            self._session.close()
-
-    def _key(self, topic: str, node: str) -> str:
-        return f"{self._prefix}/{topic}/{self._names.index(node)}"  # an id may hold characters that a key may not
-
-    def _pump(self, peer: str) -> None:
-        publisher = self._session.declare_publisher(
-            self._key("frames", peer), congestion_control=zenoh.CongestionControl.BLOCK, express=True
-        )
-        while True:
+        def put(payload: bytes) -> None:
             with suppress(zenoh.ZError):  # a peer that is gone is noticed by its liveliness token
-                publisher.put(self._queues[peer].get())
+                publisher.put(payload)
+
+        return put
 
 
 def _configuration(me: str, options: Options) -> zenoh.Config:
-    config = zenoh.Config.from_file(options.zenoh_config) if options.zenoh_config else zenoh.Config()
+    try:
+        config = zenoh.Config.from_file(options.zenoh_config) if options.zenoh_config else zenoh.Config()
+    except zenoh.ZError as error:
+        raise InputError(str(options.zenoh_config), f"Zenoh cannot read it ({_cause(error)}). Fix the file.") from None
+    longest_put_us = options.hang_ms * US_PER_MS // 8  # too short to cost this node its own lease
     settings = {
         "mode": "peer",
         "scouting/multicast/enabled": False,
@@ -92,8 +117,16 @@ def _configuration(me: str, options: Options) -> zenoh.Config:
         "connect/retry": {"period_init_ms": 50, "period_max_ms": 250, "period_increase_factor": 2},
         "open/return_conditions": {"connect_scouted": False, "declares": False},
         "transport/link/tx/lease": options.hang_ms,
+        "transport/link/tx/queue/size/data": QUEUED_BATCHES,
+        "transport/link/tx/queue/congestion_control/drop/wait_before_drop": longest_put_us,
+        "transport/link/tx/queue/congestion_control/drop/max_wait_before_drop_fragments": longest_put_us,
         "transport/shared_memory/enabled": False,  # a killed process would leave its segments behind
     }
     for key, value in settings.items():
         config.insert_json5(key, json.dumps(value))
     return config
+
+
+def _cause(error: zenoh.ZError) -> str:
+    """On one line, and without its places in Zenoh's own source."""
+    return " ".join(re.sub(r" at \S+\.rs:\d+\.?", "", str(error)).split())

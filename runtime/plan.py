@@ -55,9 +55,11 @@ class Plan:
 
     def __init__(self, hardware: Hardware, stored: Fallback, workload: Workload, repeat_hz: Fraction) -> None:
         self.stored, self.workload = stored, workload
-        self._hardware, self._repeat_hz = hardware, repeat_hz
+        self._hardware = hardware
         self.hosts = {name: feed.sensor.at for name, feed in workload.feeds.items()}
         self.hosts |= {name: placement.processor for name, placement in stored.placements.items()}
+        self._exact_hz = {source: workload.planned_hz.get(self.origin(source), repeat_hz) for source in self.hosts}
+        self.rates_hz = {source: float(rate_hz) for source, rate_hz in self._exact_hz.items()}
 
     def origin(self, source: str) -> str:
         """The sensor or network of which a feed or a task is a copy."""
@@ -72,20 +74,17 @@ class Plan:
     def variant(self, task: str) -> tuple[str, str]:
         return self.origin(task), self.stored.placements[task].variant
 
-    def rate_hz(self, source: str) -> Fraction:
-        return self.workload.planned_hz.get(self.origin(source), self._repeat_hz)
-
     def release_s(self, source: str, number: int) -> float:
-        rate_hz = self.rate_hz(source)
+        rate_hz = self._exact_hz[source]  # one rounding, so that equal moments are equal floats at any rate
         return number * rate_hz.denominator / rate_hz.numerator
 
     def first_from(self, source: str, time_s: float) -> int:
         """The number of the first frame that is released at or after a time."""
-        return max(0, ceil(round(time_s * self.rate_hz(source), 6)))
+        return max(0, ceil(round(time_s * self.rates_hz[source], 6)))
 
     def last_by(self, source: str, time_s: float) -> int:
         """The number of the last frame that is released at or before a time."""
-        return floor(round(time_s * self.rate_hz(source), 6))
+        return floor(round(time_s * self.rates_hz[source], 6))
 
     def releases_s(self, task: str, since_s: float, until_s: float) -> list[float]:
         own, per_period = {frame.number for frame in self.workload.tasks[task].frames}, self._per_period(task)
@@ -100,7 +99,7 @@ class Plan:
 
     def routes_of(self, source: str, release_s: float) -> list[Route]:
         """Where one frame of an output must go."""
-        frame = round(release_s * self.rate_hz(source)) % self._per_period(source)
+        frame = round(release_s * self.rates_hz[source]) % self._per_period(source)
         return [self.routes[source, to] for to in self._destinations.get((source, frame), ())]
 
     def needed_from(self, time_s: float) -> dict[str, float]:
@@ -158,10 +157,10 @@ class Plan:
     def reach_s(self) -> float:
         """How much older than a frame its inputs can be, where a task reads a slower task."""
         periods_s = [
-            float(1 / self.rate_hz(source))
+            1 / self.rates_hz[source]
             for task, sources in self.sources.items()
             for source, _ in sources
-            if source in self.workload.tasks and self.rate_hz(source) < self.rate_hz(task)
+            if source in self.workload.tasks and self.rates_hz[source] < self.rates_hz[task]
         ]
         return min(max(periods_s, default=0), LONGEST_REACH_S)
 
@@ -196,7 +195,7 @@ class Plan:
 
     def _per_period(self, source: str) -> int:
         period_us = self.workload.period_us
-        return round(float(self.rate_hz(source)) * period_us / US_PER_S) if period_us else 1
+        return round(self.rates_hz[source] * period_us / US_PER_S) if period_us else 1
 
     def _paired(self, task: Task, reads: tuple[Read, ...]) -> Iterator[tuple[Read, Input]]:
         """A frame's reads, each with the input that it serves."""
@@ -219,7 +218,7 @@ class Plan:
         number = (lap - read.periods_back) * self._per_period(read.source) + read.frame
         release_s = -1.0 if read.source in stopped else self.release_s(read.source, number)
         if given.optional:
-            return Need(read.source, release_s, given, float(1 / self.rate_hz(task)))
+            return Need(read.source, release_s, given, 1 / self.rates_hz[task])
         if given.previous:  # a task's own frames run in order, so waiting for one of them gains nothing
             return Need(read.source, release_s, given, 0.0 if read.source == task else PREVIOUS_GRACE_S)
         return Need(read.source, release_s, given, None)

@@ -76,8 +76,8 @@ class Shelf:
     def _open(self, key: VariantKey, model: bytes) -> Engine:
         processor = self._processor
         engine = Engine(model, _named(key), processor.provider, self._threads)
-        if engine.provider != processor.provider:
-            self._note(f"{processor.id} runs its models on the CPU: this ONNX Runtime lacks {processor.provider}.")
+        if not engine.on_own_provider:
+            self._note(f"{processor.id} runs its models on the CPU: {processor.provider} is not available.")
         return engine
 
     def _trial(self, key: VariantKey, engine: Engine) -> list[tuple[str, int]] | None:

@@ -19,7 +19,7 @@ from .shelf import Shelf
 class Outcome(NamedTuple):
     frame: Frame
     value: Value
-    run_ms: float | None = None  # the measured time of one run; None from a stand-in
+    run_ms: float | None = None  # the measured time of one run; None if it says nothing of this processor
     feed: Tensors | None = None  # what a model was given
     tail_s: float = 0  # how long a pipelined stand-in's result takes after it has left the processor
 
@@ -108,7 +108,7 @@ class Steps:
                 self._note(f"{network.id} {what} for {', '.join(port.name for port in missing)}: {cause}.")
         began = time.perf_counter()
         results = [engine.run(feed) for feed in feeds]
-        run_ms = _ms_since(began) / len(feeds) if feeds else None
+        run_ms = _ms_since(began) / len(feeds) if feeds and engine.on_own_provider else None
         return Outcome(frame, Value(_joined(results), live), run_ms, _joined(feeds))
 
     def _matched(self, engine: Engine, network: Network, slots: list[Slot]) -> Tensors:

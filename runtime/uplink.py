@@ -1,6 +1,7 @@
 """A node's line to the launcher on its machine. The node never waits on it, and runs on if the launcher is gone."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -13,6 +14,7 @@ from .wire import Header, encode
 MOST_QUEUED = 10_000
 MOST_QUEUED_BEFORE_A_SAMPLE = 32
 MOST_NOTES = 1000
+PAUSE_S = 0.005  # events gather for this long, so that a frame does not wake two more threads at every hop
 
 
 class Uplink:
@@ -50,3 +52,5 @@ class Uplink:
         while message := self._queue.get():
             with suppress(OSError):
                 self._connection.send_bytes(encode(*message))
+            if self._queue.empty():
+                time.sleep(PAUSE_S)

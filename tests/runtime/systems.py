@@ -89,9 +89,9 @@ def solved(text, hosts):
     return problem, scheduled(problem, hosts), []
 
 
-def solved_triangle():
+def solved_triangle(text=TRIANGLE):
     fast, spare = (dict.fromkeys(["detect", "label"], host) for host in ("fast", "spare"))
-    problem, mapping, _ = solved(TRIANGLE, fast)
+    problem, mapping, _ = solved(text, fast)
     relayed = {"camera": ["host_spare", "fast_spare"]}
     fallbacks = [
         Fallback(status="infeasible", down=["host"]),

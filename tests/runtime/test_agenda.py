@@ -95,3 +95,8 @@ def test_an_overloaded_processor_sheds_frames_and_stays_current():
     results = [(job, started_s) for (task, _), (job, started_s, _) in runs.items() if task == "label"]
     assert 75 <= len(results) <= 100
     assert max(started_s - job.release_s for job, started_s in results) < 1.5
+
+
+def test_a_switch_reaches_back_to_the_slow_frames_that_later_ones_read():
+    since_s = decider_of(solved(MIXED, HOSTS)).plans[0].needed_from(0.29)
+    assert [since_s[name] for name in ("track[0]", "scene", "camera[1]")] == [0.3, 0.2, 0.2]

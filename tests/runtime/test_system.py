@@ -14,7 +14,7 @@ import pytest
 
 from fatbit.runtime import Options, generate_keys, run, start, write_bundle
 from fatbit.schemas import InputError
-from tests.runtime.systems import SAMPLES, SOLVED, linear, solved, triangle
+from tests.runtime.systems import SAMPLES, SOLVED, TRIANGLE, linear, solved, solved_triangle, triangle
 
 PATIENT = {"hang_ms": 5000, "hold_s": 0.1, "wait_s": 120}  # a busy test machine must not pass for a hang
 HOOKS = """
@@ -86,12 +86,16 @@ def test_a_system_fails_over_comes_back_and_heeds_reports():
 
 
 def test_a_hung_process_is_left_out_until_it_wakes():
-    with start(triangle(), **PATIENT | {"hang_ms": 1000}) as system:
+    """Its frames are large enough to fill every buffer on the way to it, which must not take their sender along."""
+    bulky = TRIANGLE.replace("12500", "2000000").replace("mbps: 100}", "mbps: 16000}")
+    with start(write_bundle(*solved_triangle(bulky)), **PATIENT | {"hang_ms": 1500}) as system:
         os.kill(system.pids["fast"], signal.SIGSTOP)
         until(lambda: system.state.placements.get("detect") == "spare")
         os.kill(system.pids["fast"], signal.SIGCONT)
         until(lambda: system.state.plan == 0)
-        assert system.state.down == []
+        report = system.stop()
+    assert not any("host" in change.down for change in report.switches)
+    assert report.runs["label"] > 0
 
 
 def test_two_machines_run_the_users_hooks(tmp_path):

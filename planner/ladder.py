@@ -71,7 +71,7 @@ class Ladder:
         for drop in sorted(drop for drop in drops if top.keeps(drop)):
             made += self._get(self._recipe(_target(processor, bits), max_drop=round(drop, 6)))
         least_kib = min((variant.report.weight_kib for variant in made), default=inf)
-        for size_kib in room.crowded_kib[:MOST_RUNGS]:
+        for size_kib in sorted(room.crowded_kib[:MOST_RUNGS]):  # Upwards, so that a rung can stand in for the next.
             if least_kib < size_kib * NEAR_ENOUGH and size_kib < top.weight_kib:
                 made += self._within(processor, bits, size_kib)
         return made

@@ -14,6 +14,7 @@ from .settings import ServiceSettings
 from .web.access import Access
 from .web.gate import Gate, explain_refusal
 from .web.openapi import describe
+from .web.shortcut import Shortcut
 
 DESCRIPTION = """Quantize, place and schedule neural networks on unlike processors, with a plan for every failure.
 
@@ -27,6 +28,7 @@ def create_app(settings: ServiceSettings, access: Access) -> FastAPI:
         title="fatbit",
         version=version("fatbit"),
         description=DESCRIPTION,
+        openapi_tags=[{"name": "mappings"}],  # first on the page
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -36,6 +38,7 @@ def create_app(settings: ServiceSettings, access: Access) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    app.add_middleware(Shortcut)
     app.add_middleware(Gate, access=access, upload_mib=settings.upload_mib)
     app.openapi = cache(lambda: describe(app, access.keyed))
     return app

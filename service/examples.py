@@ -37,7 +37,7 @@ def real_id(planner: Planner, kind: str, id: str) -> str:
             model, dataset = (real_id(planner, source, EXAMPLE) for source in ("models", "datasets"))
             return library.variant(VariantRequest(model=model, dataset=dataset, bits=(4, 7)[seed])).id
         case "mappings":
-            problem = copy.deepcopy(PROBLEM) | {"objective": {"power_w": 1 + seed}}
+            problem: dict[str, Any] = copy.deepcopy(PROBLEM) | {"objective": {"power_w": 1 + seed}}
             model = real_id(planner, "models", EXAMPLE)
             problem["application"]["networks"].append({"id": "sorter", "inputs": ["tracker"], "model": model})
             return planner.map(validated(ProblemRequest, problem)).id

@@ -26,7 +26,8 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
     set_up_logs(settings.log_level)
     gc.disable()
     with _bound(host, port) as listener, assemble(store, settings) as crew:
-        import uvicorn  # These take a while, and the children warm up meanwhile.
+        import anyio.to_thread  # These take a while, and the children warm up meanwhile.
+        import uvicorn
 
         from .app import create_app
         from .web.desk import Desk
@@ -38,7 +39,7 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
             app, log_config=None, access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=GRACE_S
         )
         config.load()
-        crew.pool.warm_up()
+        anyio.run(anyio.to_thread.run_sync, crew.pool.warm_up)  # The same way that a request takes.
         gc.freeze()  # What is loaded by now stays. Going through it would slow the start, and later hold up requests.
         gc.enable()
         _stop_on_signals()  # uvicorn takes them first, and passes them on when it has shut down.

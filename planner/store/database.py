@@ -1,13 +1,14 @@
 """Connections and transactions, which behave alike on SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Executable, Row, Select, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, DatabaseError, DataError, OperationalError
 
@@ -42,6 +43,14 @@ class Database:
     def rows(self, statement: Executable, **parameters: Any) -> list[Row]:
         with self.engine.connect() as connection:
             return list(connection.execute(statement, parameters))
+
+    def look_up(self, statement: Select, **parameters: str) -> Sequence[Any] | None:
+        """One row of text and numbers, by its key. SQLAlchemy would take several times as long over it as SQLite."""
+        if not self.is_sqlite:
+            return next(iter(self.rows(statement, **parameters)), None)
+        with closing(self.engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
+            cursor.execute(_as_text(statement), parameters)
+            return cursor.fetchone()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -93,6 +102,11 @@ def migrate(connection: Connection) -> None:
     setup = config.Config(attributes={"connection": connection})
     setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(setup, "head")
+
+
+@cache
+def _as_text(statement: Select) -> str:
+    return str(statement)  # Plain SQL with named parameters, which SQLite takes as it is.
 
 
 def _url_of(settings: Settings) -> URL:

@@ -56,8 +56,8 @@ class Fallbacks:
         return current
 
     def find_json(self, mapping: str, down: Iterable[str], scenarios: Iterable[str] = ()) -> str | None:
-        rows = self._database.rows(_ONE, wanted=mapping, case=case_key(down, scenarios))
-        return rows[0].document if rows else None
+        row = self._database.look_up(_ONE, wanted=mapping, case=case_key(down, scenarios))
+        return row[0] if row else None
 
     def find(self, mapping: str, down: Iterable[str], scenarios: Iterable[str] = ()) -> Fallback | None:
         text = self.find_json(mapping, down, scenarios)

@@ -84,7 +84,8 @@ class Mappings:
             connection.execute(awaited, _columns(answer) | {"wanted": answer.id})
 
     def answer_json(self, id: str) -> str:
-        for answer, job, ready, total in self._database.rows(_ANSWER, wanted=id):
+        if row := self._database.look_up(_ANSWER, wanted=id):
+            answer, job, ready, total = row
             return f'{answer[:-1]},"job":{json.dumps(job)},"fallbacks":{{"ready":{ready},"total":{total}}}}}'
         raise no_mapping(id)
 

@@ -2,6 +2,6 @@
 
 from . import descriptions, files, health, jobs, mappings, questions, variants
 
-ROUTERS = [module.router for module in (mappings, questions, descriptions, files, variants, jobs, health)]
+ROUTERS = [module.router for module in (health, mappings, questions, descriptions, files, variants, jobs)]
 
 __all__ = ["ROUTERS"]

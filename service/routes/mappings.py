@@ -12,6 +12,7 @@ from ..examples import PROBLEM, THROWAWAY
 from ..web.desk import AtDesk, raw_json
 from ..web.openapi import gives_file, takes
 from ..web.parameters import MappingId, Paging, Wait, filled_in, stored_id
+from ..web.shortcut import names_in
 from ..workers import tasks
 
 router = APIRouter(prefix="/v1/mappings", tags=["mappings"])
@@ -55,9 +56,7 @@ async def get_fallback(
     scenario: Annotated[list[str], Query(default_factory=list, description="Comma-separated scenarios.")],
 ) -> Response:
     """The mapping without those parts and in those scenarios. One that is not stored yet is solved and stored."""
-    case = _names(down), _names(scenario)
-    stored = await desk.read(desk.store.fallbacks.find_json, id, *case)
-    return raw_json(stored or await desk.ask(request, tasks.fallback, id, *case, lane="fallbacks"))
+    return raw_json(await desk.ask(request, tasks.fallback, id, names_in(down), names_in(scenario), lane="fallbacks"))
 
 
 @router.get("/{id}/fallbacks", response_model=Page[Fallback])
@@ -106,7 +105,3 @@ def list_mappings(desk: AtDesk, paging: Paging) -> Page[MappingSummary]:
 def delete_mapping(desk: AtDesk, id: Annotated[str, stored_id("mappings", THROWAWAY)]) -> None:
     """Its fallbacks go with it, and its job stops. Its models and variants stay."""
     desk.store.mappings.delete(id)
-
-
-def _names(lists: list[str]) -> list[str]:
-    return [name for names in lists for name in names.split(",") if name]

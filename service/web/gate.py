@@ -1,4 +1,4 @@
-"""The one middleware: it admits a request, limits its size, turns errors into problem documents, and keeps count."""
+"""Admits a request, limits its size, turns errors into problem documents, and keeps count."""
 
 import logging
 import time
@@ -95,6 +95,7 @@ def _respond(failure: Failure) -> Response:
 
 def _count(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in KNOWN_METHODS else "other"
-    metrics.REQUEST_SECONDS.labels(method, getattr(scope.get("route"), "path", "other"), status).observe(seconds)
+    route = scope.get("route_name") or getattr(scope.get("route"), "path", "other")
+    metrics.REQUEST_SECONDS.labels(method, route, status).observe(seconds)
     level = logging.DEBUG if method in READING_METHODS and status < 400 else logging.INFO
     log("request", level, method=method, path=scope["path"], status=status, ms=round(seconds * 1000, 2))

@@ -19,8 +19,8 @@ from ..settings import ServiceSettings
 from .runner import STAGES, Runner
 
 MISSED_BEATS = 5
-POLL_EVERY_S = 0.25
-SETTLE_S = 0.02  # for DBOS to note that a workflow has ended, before it is asked to start the next
+LOOK_EVERY_S = 0.1  # for queued jobs. DBOS's own polling costs ten times as much, so it is woken when there are some.
+DBOS_POLL_EVERY_S = 5
 WORKFLOW_VERSION = "1"  # Fixed, so that an upgrade strands nothing.
 
 
@@ -35,7 +35,6 @@ class Queues:
         @DBOS.workflow(name="run_stage")
         def run_stage(ticket: str, stage: Stage) -> None:
             runner.run_queued(ticket, stage)
-            threading.Timer(SETTLE_S, self._wake.set).start()
 
         self._workflow = run_stage
         runner.on_queued = self._wake.set
@@ -65,6 +64,7 @@ class Queues:
                 "executor_id": uuid.uuid4().hex,
                 "serializer": DBOSPortableJSONSerializer(),
                 "use_listen_notify": False,
+                "notification_listener_polling_interval_sec": DBOS_POLL_EVERY_S,
                 "sys_db_pool_size": 5,
                 "log_level": "WARNING",
             }
@@ -73,7 +73,7 @@ class Queues:
         DBOS.launch()
         for stage in self._served:
             DBOS.register_queue(
-                stage, worker_concurrency=self._settings.slots(stage), polling_interval_sec=POLL_EVERY_S
+                stage, worker_concurrency=self._settings.slots(stage), polling_interval_sec=DBOS_POLL_EVERY_S
             )
 
     def _feed(self) -> None:
@@ -91,7 +91,8 @@ class Queues:
                     DBOS.wake_queue(stage)
             except Exception as error:
                 self._complain(error)
-            self._wake.wait(self._settings.heartbeat_s)
+                self._stopping.wait(self._settings.heartbeat_s)
+            self._wake.wait(LOOK_EVERY_S)
             self._wake.clear()
 
     def _patrol(self) -> None:

@@ -18,7 +18,7 @@ from .work import work
 MAX_INPUT_ELEMENTS = 2**28
 ASSUMED_IMAGE_SIDE, ASSUMED_LENGTH = 224, 128
 IN_PLACE = VIEWS | QUANTIZATION_MARKS | {"Relu", "Clip", "LeakyRelu", "Cast", "BatchNormalization"}
-FLOATS = {
+FLOATS: dict[int, str] = {
     TensorProto.FLOAT16: "fp16",
     TensorProto.BFLOAT16: "fp32",
     TensorProto.FLOAT: "fp32",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from statistics import geometric_mean, median
 from typing import NamedTuple, TypeVar
 
@@ -19,6 +20,8 @@ from .latency import Prediction, Size, predict
 Value = TypeVar("Value")
 BYTES_PER_KIB, BITS_PER_BYTE = 1024, 8
 STORED_BITS = {"fp16": 16, "fp32": 32, "fp64": 64}
+
+_narrowest_holding = lru_cache(narrowest_holding)  # Asked for every variant on every processor.
 
 
 def estimate(facts: ModelFacts, hardware: Hardware) -> list[Estimate]:
@@ -80,9 +83,9 @@ def _stated(figures: Mapping[str, Value], processor: Processor, otherwise: Value
 
 
 def _precision_on(processor: Processor, variant: Variant) -> str | None:
-    if not set(processor.unsupported_operators).isdisjoint(variant.operators):
+    if any(operator in variant.operators for operator in processor.unsupported_operators):
         return None
-    return narrowest_holding(variant.precision, processor.precisions)
+    return _narrowest_holding(variant.precision, tuple(processor.precisions))
 
 
 def _predicted(variant: Variant, processor: Processor, precision: str) -> Prediction | None:

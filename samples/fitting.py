@@ -70,16 +70,18 @@ def _as_images(stored: "Column", wanted: TensorFacts, steps: Preprocessing) -> R
 
 def _reshaped(held: Shape, accepted: Accepted) -> Shape | None:
     """The shape that a sample takes on, if it fits: as it is, but for axes of length one, or as a flat row."""
-    if len(held) == len(accepted) and all(want in (None, have) for have, want in zip(held, accepted, strict=True)):
+    if _fits(held, accepted):
         return held
-    long_held, long_accepted = ([length for length in shape if length != 1] for shape in (held, accepted))
-    if len(long_held) == len(long_accepted) and all(
-        w in (None, h) for h, w in zip(long_held, long_accepted, strict=True)
-    ):
+    long_held = tuple(length for length in held if length != 1)
+    if _fits(long_held, tuple(length for length in accepted if length != 1)):
         lengths = iter(long_held)
         return tuple(1 if length == 1 else next(lengths) for length in accepted)
-    fixed = tuple(length for length in accepted if length)
-    return fixed if len(fixed) == len(accepted) and len(long_held) == 1 and prod(held) == prod(fixed) else None
+    fixed = tuple(length or 0 for length in accepted)
+    return fixed if len(long_held) == 1 and prod(held) == prod(fixed) else None
+
+
+def _fits(held: Shape, accepted: Accepted) -> bool:
+    return len(held) == len(accepted) and all(want in (None, have) for have, want in zip(held, accepted, strict=True))
 
 
 def _misfit(held: Shape, wanted: TensorFacts) -> InputError:

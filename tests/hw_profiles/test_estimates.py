@@ -102,7 +102,7 @@ def test_a_timing_holds_only_for_the_precision_that_it_names():
     ("row", "fault"),
     [
         ({}, "several variants that 'cpu' could have run"),
-        ({"network": "A "}, "no network is called 'A '"),
+        ({"network": "A"}, "no network is called 'A'"),
         ({"processor": "npv"}, "Did you mean 'npu'"),
         ({"variant": "int9"}, "Did you mean 'int8'"),
         ({"processor": "npu", "precision": "fp16"}, "'npu1' cannot run fp16"),

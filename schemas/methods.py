@@ -60,6 +60,8 @@ class BitNetOptions(_WidthOptions):
 class PowerOfTwoOptions(_WidthOptions):
     theta: tuple[Theta, Theta] | None = None
     """θ1 and θ2 for every layer, instead of learning them: [0, 1] is plain rounding, and [0, 0] ternary."""
+    compensate: bool = True
+    """Start a trained model from powers of two that make good each other's errors, and not from its own weights."""
 
 
 class DivergenceOptions(_LossOptions):

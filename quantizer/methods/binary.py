@@ -67,15 +67,15 @@ class _BinaryNetwork:
     @torch.no_grad()
     def draft(self) -> Draft:
         learner, network = self.learner, self.network
-        weights, biases = dict(learner.weights), {}
+        weights, changes, biases = dict(learner.weights), self._changes(self.signs), {}
 
         def fold(layer: Layer, mean: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
             gain, shift = self._normalization(layer, mean, spread)
             weights[layer.name] = weights[layer.name] * gain[:, None]
-            biases[layer.bias] = learner.biases[layer.bias or ""] * gain + shift
+            biases[layer.bias] = changes.constants[layer.bias or ""] * gain + shift
             return gain, shift
 
-        run_adjusted(network, learner.feeds, self._changes(self.signs), fold)
+        run_adjusted(network, learner.feeds, changes, fold)
         draft = Draft(
             {name: stored(w) for name, w in weights.items()}, biases, {**self.signs}, {}, learner.recipe.effort
         )

@@ -20,7 +20,7 @@ INTEGER_BITS = 8
 WIDEST = 8
 MU = 2  # The outermost levels are 1 + μ times as far apart as the innermost.
 BOUNDS = (1, 0.85, 0.7, 0.55, 0.4)  # The clipping bounds that are tried, as shares of each row's largest weight.
-BINS, MOST_PATCHES, MOST_PRODUCTS = 32, 4096, 2**28
+BINS = 32
 TRIES = 8
 
 
@@ -110,17 +110,9 @@ def _widths(divergences: list[dict[int, float]], limits: Limits, recipe: Recipe)
 @torch.no_grad()
 def _responses(learner: Learner, limits: Limits, progress: Progress) -> dict[str, Response]:
     """Quantizes one layer at a time. Its input is then as in the baseline, so only that layer need run again."""
-    network, responses = learner.network, {}
-    patches: dict[str, list[Tensor]] = {name: [] for name, layer in network.layers.items() if layer.source}
-    sources = [network.layers[name].source or "" for name in patches]
-    for seed, feed in enumerate(learner.feeds):
-        values = network.run(feed, learner.changes(), sources)
-        for (name, drawn), source in zip(patches.items(), sources, strict=True):
-            layer = network.layers[name]
-            count = min(MOST_PATCHES, max(8 * BINS, MOST_PRODUCTS // layer.size))
-            drawn.append(layer.patches(values[source], -(-count // len(learner.feeds)), seed))
+    network, patches, responses = learner.network, learner.patches(), {}
     for name, layer in network.layers.items():
-        inputs = torch.cat(patches.pop(name), 1) if layer.source else None
+        inputs = patches.pop(name, None)
         responses[name] = _response(layer, learner.weights[name], inputs, limits, learner.recipe.options.prune > 0)
         progress(len(responses) / len(network.layers))
     return responses

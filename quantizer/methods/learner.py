@@ -25,6 +25,7 @@ RATES = {"adam": 0.01, "sgd": 0.001}
 RATES_AFRESH = {"adam": 0.05, "sgd": 0.1}
 BIAS_UNIT = 0.2  # Of the spread of a layer's outputs: the size that Adam's learning rate is a share of.
 CALIBRATION_SAMPLES, CALIBRATION_VALUES, PROBE_SAMPLES = 256, 2**26, 64
+MOST_PATCHES, MOST_PATCH_VALUES = 4096, 2**21  # For one layer.
 LOOKS = 10  # How often a stretch of training looks whether it has reached `stop_at`.
 
 
@@ -48,19 +49,47 @@ class Learner:
         """A few training samples, from which ranges and moments are taken."""
         self.weights: Values = {layer.name: self.network.matrix(layer).clone() for layer in layers}
         """By layer, as (rows, columns)."""
-        self.biases: Values = {layer.bias: self.network.constants[layer.bias].clone() for layer in layers if layer.bias}
+        self.biases: Values = {layer.name: self.network.constants[layer.bias].clone() for layer in layers if layer.bias}
+        """By layer, and measured from the mean input: see `biases_for`."""
+        self._mean_inputs: Values = {}
         if options.from_scratch:
             self._draw_weights()
+        self._centre_biases()
         self.units = self._units()
         """The size of each parameter, so that one learning rate suits every layer."""
-        for parameter in (self.weights | self.biases).values():
+        for parameter in (*self.weights.values(), *self.biases.values()):
             parameter.requires_grad_()
 
     def changes(self, weights: Values | None = None, inputs: Mapping[str, Format] | None = None) -> Changes:
         """The network with its present parameters, but for the matrices given."""
         matrices = self.weights | (weights or {})
         stored = {name: self.network.layers[name].as_weight(matrix) for name, matrix in matrices.items()}
-        return Changes(self.biases | stored, inputs or {})
+        return Changes(self.biases_for(matrices) | stored, inputs or {})
+
+    def biases_for(self, matrices: Values) -> Values:
+        """The graph's biases, such that no change of the weights moves a layer's output for its mean input.
+
+        Inputs are seldom centred, so without this most of a rounding error is an offset, which training has to chase.
+        """
+        return {
+            self.network.layers[name].bias or "": bias - self._at_mean_input(name, matrices[name])
+            for name, bias in self.biases.items()
+        }
+
+    @torch.no_grad()
+    def patches(self) -> Values:
+        """For each layer whose input is known, some of the vectors that it multiplies, as (groups, count, columns).
+
+        They are measured from the mean input, once that is known, since the bias takes up its share of any error.
+        """
+        layers = [layer for layer in self.network.layers.values() if layer.source]
+        drawn, changes = {layer.name: [] for layer in layers}, self.changes()
+        for seed, feed in enumerate(self.feeds):
+            values = self.network.run(feed, changes, [layer.source or "" for layer in layers])
+            for layer in layers:
+                count = min(MOST_PATCHES, MOST_PATCH_VALUES / (layer.groups * layer.columns)) / len(self.feeds)
+                drawn[layer.name].append(layer.patches(values[layer.source or ""], ceil(count), seed))
+        return {name: torch.cat(parts, 1) - self._mean_inputs.get(name, 0) for name, parts in drawn.items()}
 
     def batches(self, step: int) -> list[Batch]:
         size = self.recipe.options.batch
@@ -102,7 +131,8 @@ class Learner:
                 reached = self.study.validate(draft()).accuracy >= options.stop_at
             return reached
 
-        parameters = [(tensor, self.units[name]) for name, tensor in (self.weights | self.biases).items()]
+        parameters = [(weights, self.units[name]) for name, weights in self.weights.items()]
+        parameters += [(bias, self.units[self.network.layers[name].bias or ""]) for name, bias in self.biases.items()]
         groups = [{"params": [tensor], "lr": self.rate * unit} for tensor, unit in (*parameters, *extra)]
         checkpoint = self.study.checkpoint(self.recipe)
         train(
@@ -122,7 +152,8 @@ class Learner:
     @torch.no_grad()
     def draft(self, weights: dict[str, Codes]) -> Draft:
         """The variant with these codes and the present biases, its activations' grids fitted to them."""
-        draft = Draft(weights, {name: bias.clone() for name, bias in self.biases.items()}, effort=self.recipe.effort)
+        biases = self.biases_for({name: codes.matrix() for name, codes in weights.items()})
+        draft = Draft(weights, biases, effort=self.recipe.effort)
         spreads = survey(self.network, self.feeds, draft.changes(self.network))
         draft.inputs = input_grids(self.network, spreads, self.recipe.input_bits)
         draft.results = result_grids(self.network, spreads, draft.inputs)
@@ -167,10 +198,20 @@ class Learner:
             centre, size = (self.task.target_mean, self.task.target_spread / 2) if layer in last else (0, 1)
             gain = size / spread.square().mean().sqrt()
             self.weights[layer.name] *= gain
-            self.biases[layer.bias or ""] += centre - gain * mean
+            self.biases[layer.name] += centre - gain * mean
             return gain, centre - gain * mean
 
         run_adjusted(self.network, self.feeds, self.changes(), standardize)
+
+    def _centre_biases(self) -> None:
+        patches = self.patches()
+        self._mean_inputs = {name: patches[name].mean(1, keepdim=True) for name in self.biases}
+        for name, bias in self.biases.items():
+            bias += self._at_mean_input(name, self.weights[name])
+
+    def _at_mean_input(self, name: str, matrix: Tensor) -> Tensor | int:
+        mean = self._mean_inputs.get(name)
+        return 0 if mean is None else (matrix.unflatten(0, (len(mean), -1)) * mean).sum(2).flatten()
 
     def _units(self) -> dict[str, float]:
         units = {name: weights.square().mean().sqrt().item() for name, weights in self.weights.items()}

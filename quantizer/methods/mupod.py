@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from math import ceil, floor, log2
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ from torch import Tensor
 from ...schemas import InputError
 from ...schemas.methods import MupodOptions, Options
 from ...schemas.variants import Recipe
-from ..activations import BYTE, input_grids, result_grids, survey
-from ..formats import TINY, Draft, Grid
+from ..activations import BYTE, Spread, result_grids, survey
+from ..formats import TINY, Draft, Equalized, Grid
 from ..network import Changes, Format, Network
 from ..penalty import Limits
 from ..progress import Progress
@@ -25,7 +26,7 @@ from .channels import last_layers
 NOISE_SIZES = np.geomspace(2**-9, 2**-4, 20)  # As shares of the input's largest magnitude.
 NOISE_SAMPLES, RANGE_SAMPLES = 32, 256
 SIGMAS, BISECTIONS = (1e-4, 2), 10  # σ is a share of the outputs' own standard deviation.
-USUAL_DROP = 0.01  # What the activations may add to the weights' loss of accuracy, without `max_drop`.
+USUAL_DROP = 0.01  # What the activations may add to the loss of accuracy at their widest, without `max_drop`.
 WEIGHTS_SHARE = 0.5  # Of `max_drop`, when a method for the weights is named.
 LEAST_XI = 1e-9
 
@@ -107,10 +108,12 @@ class Mupod:
         self.study, self.weights, network = study, weights, study.network
         self._constants = weights.changes(network).constants
         feeds = (batch.feed for batch in study.training[:RANGE_SAMPLES].batches())
-        self._spreads = survey(network, feeds, Changes(self._constants))
+        seen = {name: Spread() for name in network.operands}
+        watchers = self._formats({name: spread.watch for name, spread in seen.items()})
+        self._spreads = survey(network, feeds, Changes(self._constants, watchers))
         self.ranges = {
             name: Range(
-                *self._spreads[name].bounds,
+                *seen[name].bounds,
                 recipe.options.least_bits,
                 max(recipe.input_bits, BYTE) if name in network.model_inputs else recipe.input_bits,
             )
@@ -123,11 +126,15 @@ class Mupod:
         """For each input, the σ that each Δ caused, and those Δ."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
-            for name, seen in self.ranges.items():
-                deltas = NOISE_SIZES * max(seen.high, -seen.low, TINY)
+            for name, each in self.ranges.items():
+                deltas = NOISE_SIZES * max(each.high, -each.low, TINY)
                 self.measured[name] = np.array([self.sigma({name: delta}) for delta in deltas]), deltas
                 progress(len(self.measured) / len(self.ranges))
         self.lines = np.array([fit_line(*points) for points in self.measured.values()])
+
+    @property
+    def widest(self) -> tuple[Grid, ...]:
+        return tuple(each.grid(each.most_bits) for each in self.ranges.values())
 
     def sigma(self, deltas: Mapping[str, float]) -> float:
         """The standard deviation of the error that noise of these sizes causes in the last layers' outputs."""
@@ -148,7 +155,7 @@ class Mupod:
         )
 
     def draft(self, grids: tuple[Grid, ...]) -> Draft:
-        inputs = dict(zip(self.ranges, grids, strict=True))
+        inputs = self._formats(dict(zip(self.ranges, grids, strict=True)))
         return replace(self.weights, inputs=inputs, results=result_grids(self.study.network, self._spreads, inputs))
 
     def narrowest(self, rho: np.ndarray | None, max_drop: float, progress: Progress) -> Draft:
@@ -162,11 +169,17 @@ class Mupod:
             else:
                 high = sigma
             progress((number + 1) / BISECTIONS)
-        return self.draft(found or tuple(each.grid(each.most_bits) for each in self.ranges.values()))
+        return self.draft(found or self.widest)
+
+    def _formats(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The given formats, each after any gains and shifts that the weights expect of that input."""
+        equalized = {name: old for name, old in self.weights.inputs.items() if isinstance(old, Equalized)}
+        return {**given} | {name: replace(old, grid=given.get(name, torch.clone)) for name, old in equalized.items()}
 
     @torch.no_grad()
     def _outputs(self, inputs: Mapping[str, Format]) -> list[Tensor]:
-        runs = [self.study.network.run(feed, Changes(self._constants, inputs), self._ends) for feed in self._feeds]
+        changes = Changes(self._constants, self._formats(inputs))
+        runs = [self.study.network.run(feed, changes, self._ends) for feed in self._feeds]
         return [torch.cat([values[name].flatten() for values in runs]) for name in runs[0]]
 
 
@@ -193,22 +206,18 @@ def make(weight_methods: Mapping[str, Method], study: Study, recipe: Recipe, pro
     weights = _weights(weight_methods, study, recipe, progress.part(0, 0.5))
     if not study.network.operands:
         return weights
-    max_drop = recipe.max_drop
+    mupod, max_drop = Mupod(study, recipe, weights, progress.part(0.5, 0.8, "Injecting noise")), recipe.max_drop
     if max_drop is None:
-        estimate = study.validate(weights)
+        estimate = study.validate(mupod.draft(mupod.widest))
         max_drop = max(0, estimate.drop) + estimate.margin + USUAL_DROP
-    mupod = Mupod(study, recipe, weights, progress.part(0.5, 0.8, "Injecting noise"))
     return mupod.narrowest(rho, max_drop, progress.part(0.8, 1, "Choosing the activations' widths"))
 
 
 def _weights(methods: Mapping[str, Method], study: Study, recipe: Recipe, progress: Progress) -> Draft:
     network, named = study.network, recipe.options.weights
     if named is None and Limits.of(network, recipe).hold([BYTE] * len(network.layers)):
-        draft = Draft({name: round_nearest(network.matrix(layer), BYTE) for name, layer in network.layers.items()})
-        feeds = (batch.feed for batch in study.training[:RANGE_SAMPLES].batches())
-        return replace(
-            draft, inputs=input_grids(network, survey(network, feeds), recipe.input_bits), effort=recipe.effort
-        )
+        weights = {name: round_nearest(network.matrix(layer), BYTE) for name, layer in network.layers.items()}
+        return Draft(weights, effort=recipe.effort)
     method = named or "auto"
     options = Options.model_validate(recipe.options.model_dump(exclude={*MupodOptions.model_fields}))
     max_drop = WEIGHTS_SHARE * recipe.max_drop if named and recipe.max_drop is not None else None

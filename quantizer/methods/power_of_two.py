@@ -1,14 +1,13 @@
 """Weights that are powers of two, so that shifts replace products (patent JP7725628B2; equations by its numbers)."""
 
 from dataclasses import dataclass, replace
-from itertools import product
-from math import log2
 from typing import Self
 
 import torch
 from torch import Tensor
 
 from ...schemas.variants import Recipe
+from ..curvature import Curvature, covariance
 from ..formats import TINY, Codes, Draft, round_through
 from ..network import Network, Values
 from ..penalty import Limits
@@ -21,8 +20,9 @@ from .sizing import sized
 LAMBDA1, LAMBDA2 = 1, 1e-5
 WIDEST = 5  # Fifteen exponents. More would add only negligible weights, and shifts that overflow 32 bits.
 THETA_UNIT = 0.1
-SLOPES, TOPS = (1, 0.75, 0.5, 0.25), (0, -1, -2)
+MOST_CLIPPED = 4  # How many of the highest exponents a layer may give up for finer ones.
 SMALL = 0.7  # Of the mean magnitude: the best bound for zero in a ternary layer (Li and Liu, 2016).
+MOST_CURVATURE_VALUES = 2**25
 TRIES = 3
 
 
@@ -48,21 +48,22 @@ class Powers:
 
     @classmethod
     def fitted(cls, w: Tensor, bits: int, theta: tuple[float, float] | None) -> Self:
-        """With the given θ or else, as a start for learning, with the one of least squared error among a few."""
-        w = w.detach()
-        count, mean = max(1, 2 ** (bits - 1) - 1), w.abs().mean().item()
+        """With the given θ or else, as a start for learning, with (0, 1) and the exponents of least squared error."""
+        w, start = w.detach(), torch.tensor(theta or (0, 1), dtype=w.dtype)
+        count, top = max(1, 2 ** (bits - 1) - 1), int(exponents(w.abs().max(), start).round())
 
-        def within(theta: Tensor, top: int) -> Self:
-            highest = int(exponents(w.abs().max(), theta).round()) + top
+        def up_to(highest: int) -> Self:
             lowest = highest - count + 1
-            return cls(theta, lowest, highest, min(2.0 ** (lowest - 1), SMALL * mean) if bits > 1 else 0)
+            return cls(start, lowest, highest, min(2.0 ** (lowest - 1), SMALL * w.abs().mean().item()) * (bits > 1))
 
-        pivot = log2(w.square().mean().sqrt() + TINY)  # Weights of this size keep it, whatever the slope.
-        thetas = [theta] if theta else [((1 - slope) * pivot, slope) for slope in SLOPES]
-        tried = [
-            within(torch.tensor(pair, dtype=w.dtype), top) for pair, top in product(thetas, (0,) if theta else TOPS)
-        ]
+        tried = [up_to(top - clipped) for clipped in range(1 if theta else MOST_CLIPPED + 1)]
         return min(tried, key=lambda powers: (powers(w) - w).square().sum())
+
+    @property
+    def levels(self) -> Tensor:
+        """Every value that a weight may take, in order."""
+        magnitudes = 2.0 ** torch.arange(self.lowest, self.highest + 1)
+        return torch.cat([-magnitudes.flip(0), torch.zeros(int(self.zero_below > 0)), magnitudes])
 
     def __call__(self, w: Tensor) -> Tensor:
         """W̃ = sign(W)·2^round(θ1 + θ2·log2|W|) (19). The gradient reaches θ, and passes straight through to W."""
@@ -80,7 +81,7 @@ class Powers:
 
     @torch.no_grad()
     def stored(self, w: Tensor, allowed: list[int]) -> Codes:
-        """The top bit is the sign. The others count the exponent down from the highest; all ones, if need be, is zero."""
+        """The top bit is the sign. The others count the exponent down from the highest, or are all ones for zero."""
         needed = round(self.width(w).item())
         bits = next(bits for bits in allowed if bits >= needed)
         signs, half = self.signs(w), 2 ** (bits - 1)
@@ -97,6 +98,24 @@ def distillation_loss(study: Study, in_float: Values, quantized: Values) -> Tens
     return study.fidelity.distance(quantized, {name: x.detach() for name, x in in_float.items()})
 
 
+def compensated(w: Tensor, levels: Tensor, patches: Tensor) -> Tensor:
+    """The weights moved to levels one by one, each making good the errors of those before it, as in `auto`.
+
+    Where that is affordable, each row starts with its own largest weights, between which the levels are farthest apart.
+    """
+    h = covariance(patches)
+    by_row = w.numel() * w.shape[1] <= MOST_CURVATURE_VALUES
+    curvature = (
+        Curvature.of(h.repeat_interleave(len(w) // len(h), 0), w.abs().argsort(1)) if by_row else Curvature.of(h)
+    )
+    exact, root, bounds = curvature.ordered(w), curvature.root, (levels[1:] + levels[:-1]) / 2
+    moved = exact.clone()
+    for j in range(exact.shape[2]):
+        owed = (exact[:, :, :j] - moved[:, :, :j]) @ root[:, :j, j, None] / root[:, j, j, None, None]
+        moved[:, :, j] = levels[torch.bucketize(exact[:, :, j] + owed[:, :, 0], bounds)]
+    return curvature.restored(moved)
+
+
 def make(study: Study, recipe: Recipe, progress: Progress) -> Draft:
     return sized(_train, study, recipe, progress, _limits(study.network, recipe), TRIES)
 
@@ -110,6 +129,10 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
         limits,
     )
     powers = {name: Powers.fitted(w, caps[name], options.theta) for name, w in weights.items()}
+    if options.compensate and not (options.theta or options.from_scratch):
+        for name, patches in learner.patches().items():
+            w = weights[name].data
+            w.copy_(compensated(w, powers[name].levels, patches))
     thetas = [] if options.theta else [(each.theta.requires_grad_(), THETA_UNIT) for each in powers.values()]
     lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
     lambda2 = LAMBDA2 if options.lambda2 is None else options.lambda2

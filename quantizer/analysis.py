@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
-from .activations import Spread, spreads_for
+from .activations import BYTE, Spread, spreads_for
 from .curvature import Curvature
 from .fidelity import Fidelity
 from .network import Changes, Layer, Network, Values
@@ -16,8 +16,10 @@ from .progress import Progress
 from .rounding import fit_scales
 
 PATCHES_PER_SAMPLE = 32
+PLACES_PER_PATCH, ENOUGH_PATCHES = 8, 16384  # Large images give more each, until there are enough.
 MOST_PATCH_VALUES = 2**26  # For one layer.
 GRADIENT_SAMPLES, GRADIENT_ROUNDS = 256, 4
+DELICACY_SAMPLES, DELICATE_LOSS = 8, 1e-3
 ROWS_TO_PREDICT_FROM = 256
 ONE_BIT_SURCHARGE = 1.5  # Two levels leave later columns little room to make errors good.
 
@@ -45,7 +47,9 @@ class Analysis:
 
     def patches(self, layer: Layer, batches: Sequence[Values]) -> Tensor:
         """The layer's input at places that are the same in every pass, as (groups, count, columns)."""
-        total = min(PATCHES_PER_SAMPLE * self.samples, MOST_PATCH_VALUES // (layer.groups * layer.columns))
+        places = self.samples * self.network.macs[layer.name] // layer.size
+        wanted = max(PATCHES_PER_SAMPLE * self.samples, min(ENOUGH_PATCHES, places // PLACES_PER_PATCH))
+        total = min(wanted, MOST_PATCH_VALUES // (layer.groups * layer.columns))
         count = -(-total // len(self.feeds))
         drawn = [layer.patches(values[layer.source or ""], count, seed) for seed, values in enumerate(batches)]
         return torch.cat(drawn, 1)
@@ -61,6 +65,25 @@ class Analysis:
             loss = (errors * weights).sum() / weights.sum() * importance.sum()
             self._losses[layer.name, bits] = loss.item() * (ONE_BIT_SURCHARGE if bits == 1 else 1)
         return self._losses[layer.name, bits]
+
+    @cached_property
+    def delicate(self) -> set[str]:
+        """The activations for which one plain 8-bit grid is too coarse, as where channels differ widely in range."""
+        feeds = self.feeds[: -(-len(self.feeds) * DELICACY_SAMPLES // self.samples)]
+        losses = dict.fromkeys(self.spreads, 0.0)
+
+        def watch(name: str, x: Tensor) -> Tensor:
+            def add(gradient: Tensor) -> None:
+                losses[name] += (gradient * error).nan_to_num_(0, 0, 0).square_().sum().item() / len(feeds)
+
+            error = self.spreads[name].grid(BYTE)(x.detach()).sub_(x.detach())
+            x = x.view_as(x).requires_grad_()
+            x.register_hook(add)
+            return x
+
+        for seed, feed in enumerate(feeds):
+            self.fidelity.backward_at_random(feed, Changes(results={n: partial(watch, n) for n in losses}), seed)
+        return {name for name, loss in losses.items() if loss > DELICATE_LOSS}
 
     @torch.no_grad()
     def _record(self, progress: Progress) -> None:

@@ -1,6 +1,6 @@
 """Quantizing a network in one pass, each layer making good the errors of those before it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -10,9 +10,9 @@ from .activations import BYTE
 from .analysis import Analysis
 from .curvature import Curvature, covariance
 from .equalization import equalize
-from .formats import Codes, Draft, Equalized, InputFormat
+from .formats import Codes, Draft, Equalized, Grid, InputFormat
 from .guidance import Guide
-from .network import Changes, Layer, Values
+from .network import Changes, Format, Layer, Values
 from .progress import Progress
 from .rounding import round_compensating, round_coupled, round_nearest
 
@@ -25,26 +25,27 @@ def compensate(
     widths: Mapping[str, int],
     inputs: Mapping[str, InputFormat],
     guides: Mapping[str, Guide],
-    equalizing: bool,
+    to_equalize: Collection[str],
     progress: Progress,
 ) -> Draft:
     """Codes and biases for the given width of each layer and format of each operand."""
     network, batches = analysis.network, [dict(feed) for feed in analysis.feeds]
-    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, set() if equalizing else set(inputs))
-    changes = Changes(inputs={name: grid for name, grid in inputs.items() if _is_felt(grid)})
+    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize)
+    changes = Changes(inputs=_simulated(inputs))
     for step in network.walk(work.batches, changes):
         for layer in [network.layers[name] for name in step.reads if name in widths and name not in work.draft.weights]:
             work.quantize(layer, widths[layer.name])
             changes.constants |= work.draft.constants
             changes.constants[layer.name] = layer.as_weight(work.draft.weights[layer.name].matrix())
-            changes.inputs = {name: grid for name, grid in work.draft.inputs.items() if _is_felt(grid)}
+            changes.inputs = _simulated(work.draft.inputs)
             progress(len(work.draft.weights) / len(widths))
     return work.draft
 
 
-def _is_felt(grid: InputFormat | None) -> bool:
-    """The noise of a plain grid of 8 bits or more is too faint to be worth simulating."""
-    return grid is not None and (grid.bits < BYTE or isinstance(grid, Equalized))
+def _simulated(inputs: Mapping[str, InputFormat]) -> dict[str, Format]:
+    """From 8 bits on, rounding is left out: its noise is too faint to correct for, and fitting to it does harm."""
+    wide = {name: grid.unrounded for name, grid in inputs.items() if isinstance(grid, Equalized)}
+    return wide | {name: grid for name, grid in inputs.items() if grid.bits < BYTE}
 
 
 @dataclass
@@ -53,8 +54,7 @@ class _Pass:
     draft: Draft
     batches: list[Values]
     guides: Mapping[str, Guide]
-    settled: set[str]
-    """The operands whose format may no longer change."""
+    to_equalize: Collection[str]
 
     def quantize(self, layer: Layer, bits: int) -> None:
         matrix, record = self.analysis.network.matrix(layer), self.analysis.records.get(layer.name)
@@ -73,17 +73,19 @@ class _Pass:
             self.analysis.patches(layer, self.batches),
         )
         grid, gain = self.draft.inputs.get(source), torch.ones(1, 1, 1)
-        if grid and source not in self.settled:
-            self.draft.inputs[source] = grid = equalize(network, layer, patches, grid)
-            self.settled.add(source)
+        if isinstance(grid, Grid) and source in self.to_equalize:
+            is_table = source in network.model_inputs and layer.node.op_type != "Conv"
+            grid = equalize(layer, [values[source] for values in self.batches], grid, is_table)
+            self.draft.inputs[source] = grid
+        is_changed = isinstance(grid, Equalized) or (grid is not None and grid.bits < BYTE)
         if isinstance(grid, Equalized):
             gain = layer.by_column(grid.gain)
-            patches = grid.grid((patches - layer.by_column(grid.shift)) * gain)
-        elif grid and _is_felt(grid):
+            patches, grid = (patches - layer.by_column(grid.shift)) * gain, grid.grid
+        if grid and grid.bits < BYTE:
             patches = grid(patches)
         mean_patch, mean_output = (x.mean(1, keepdim=True) * bool(layer.bias) for x in (patches, record.outputs))
         patches -= mean_patch
-        curvature = Curvature.of_patches(patches) if _is_felt(grid) else record.curvature
+        curvature = Curvature.of_patches(patches) if is_changed else record.curvature
         matrix = _corrected(matrix / gain, patches, record.outputs - mean_output, curvature)
         if guide := self.guides.get(layer.name):
             guided = _unit_trace(guide.across_columns * gain * gain.mT) + LOCAL_SHARE * _unit_trace(covariance(patches))

@@ -1,57 +1,52 @@
 """Stretching each channel of a layer's input to fill its grid. The layer's weights shrink to match."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from .activations import BYTE
-from .formats import Equalized, Grid, InputFormat
+from .formats import TINY, Equalized, Grid
 from .network import Layer, Network
 from .network.interpreter import multiplied
 from .network.windows import draw
 
 VALUES_PER_CHANNEL = 2048
-CLIPS = torch.logspace(0, -0.7, 12).tolist()
-UNEVEN = 8  # At 8 bits, only a tensor whose widest channel is this many times its typical one is worth the extra work.
-MOST_GAIN = 4  # Over the typical channel's, for one that was all but silent in the samples and may not stay so.
+CLIPS = torch.logspace(0, -0.8, 14).tolist()
+HEADROOM = 1.3  # For a wide grid: one channel's extremes in the samples say less than a whole tensor's do.
+MOST_GAIN = 8  # Over the typical channel's, for one that was all but silent in the samples and may not stay so.
 
 
-def equalize(network: Network, layer: Layer, patches: Tensor, grid: InputFormat) -> InputFormat:
-    """The format for the layer's input, which has these patches: `grid` as it is, or with a gain for each channel."""
-    source = layer.node.input[0]
-    readers = [network.layers.get(step.inputs[1]) for step in network.steps if source in multiplied(step)]
-    is_dense = layer.node.op_type != "Conv"
-    can_absorb = all(each and each.bias and (each.node.op_type != "Conv") == is_dense for each in readers)
-    if not (isinstance(grid, Grid) and can_absorb and (is_dense or grid.bits < BYTE)):
-        return grid
-    values = layer.by_channel(patches)
-    low, high = values.aminmax(dim=1, keepdim=True)
-    if grid.bits >= BYTE:
-        return _evened(high - low, low, grid, source in network.model_inputs)
-    values, top = values[:, draw(values.shape[1], VALUES_PER_CHANNEL, 0)], 2**grid.bits - 1
+def can_equalize(network: Network, operand: str) -> bool:
+    """Whether all that multiply it are convolutions, or all dense layers: their weights and biases must undo it."""
+    readers = [network.layers.get(step.inputs[1]) for step in network.steps if operand in multiplied(step)]
+    kinds = {layer.node.op_type == "Conv" if layer and layer.bias else None for layer in readers}
+    return kinds in ({True}, {False})
+
+
+def equalize(layer: Layer, batches: Sequence[Tensor], grid: Grid, is_table: bool) -> Equalized:
+    """The grid with a gain for each channel of these inputs. A table's columns are each in a unit of their own."""
+    is_dense, top = layer.node.op_type != "Conv", 2**grid.bits - 1
+    by_place = [x.movedim(-1 if is_dense else 1, -1) for x in batches]
+    by_place = [x.reshape(-1, x.shape[-1]) for x in by_place]
+    low, high = torch.cat([torch.stack([x.amin(0), x.amax(0)]) for x in by_place]).aminmax(dim=0)
+    count = -(-VALUES_PER_CHANNEL // len(batches))
+    values = torch.cat([x[draw(len(x), count, seed)] for seed, x in enumerate(by_place)])
+    clips = torch.tensor(CLIPS if grid.bits < BYTE else [HEADROOM])[:, None]
     if is_dense:  # Nothing is padded, so each channel may start where it likes.
-        middle, zero = values.mean(1, keepdim=True), 0
-        reach = torch.maximum(high - middle, middle - low)
-        starts = torch.stack([torch.maximum(low, middle - clip * reach) for clip in CLIPS])
-        steps = (torch.stack([torch.minimum(high, middle + clip * reach) for clip in CLIPS]) - starts) / top
+        middle, unit = values.mean(0), Grid(grid.bits, 1)
+        reach, spare = clips * torch.maximum(high - middle, middle - low), (clips - 1).relu() * (high - low) / 2
+        starts = torch.maximum(low - spare, middle - reach)
+        steps = (torch.minimum(high + spare, middle + reach) - starts) / top
     else:
-        zero = grid.zero
-        widest = torch.maximum(high / max(1, top - zero), -low / max(1, zero))
-        starts, steps = torch.zeros(len(CLIPS), *low.shape), torch.stack([clip * widest for clip in CLIPS])
-    steps = steps.clamp(min=max(steps[0].median().item(), grid.scale / 100) / MOST_GAIN / 2)
-    unit = Grid(grid.bits, 1, zero)
+        unit = Grid(grid.bits, 1, (top + 1) // 2 if grid.zero and grid.bits >= BYTE else grid.zero)
+        steps = clips * torch.maximum(high / max(1, top - unit.zero), -low / max(1, unit.zero))
+        starts = torch.zeros_like(steps)
+    live = steps[0][steps[0] > 0]
+    typical = live.median().item() if len(live) else grid.scale
+    steps = steps.where(steps > 0, typical).clamp(min=TINY if is_table else typical / MOST_GAIN)
     exact = ((values - start) / step for start, step in zip(starts, steps, strict=True))
-    errors = torch.stack([(unit(x) - x).square().sum(1, keepdim=True) for x in exact]) * steps.square()
-    start, step = (each.take_along_dim(errors.argmin(0, keepdim=True), 0).flatten() for each in (starts, steps))
+    best = (torch.stack([(unit(x) - x).square().sum(0) for x in exact]) * steps.square()).argmin(0, keepdim=True)
     shape = (-1, *[1] * (len(layer.shape) - 2))
-    return Equalized(Grid(grid.bits, grid.scale, zero), (grid.scale / step).view(shape), start.view(shape))
-
-
-def _evened(spans: Tensor, low: Tensor, grid: Grid, is_model_input: bool) -> InputFormat:
-    """For a wide grid. A table's columns are each in a unit of their own; elsewhere only the outliers are tamed."""
-    live = spans[spans > 0]
-    whole = grid.scale * (2**grid.bits - 1)
-    if not len(live) or whole < UNEVEN * (live.min() if is_model_input else live.median()):
-        return grid
-    room = 1.5 * spans.clamp(min=live.quantile(0.1 if len(live) > 64 else 0) if is_model_input else live.median())
-    start = low - (room - spans) / 2
-    return Equalized(Grid(grid.bits, grid.scale), (whole / room).flatten(), start.flatten())
+    gain, shift = (each.take_along_dim(best, 0).view(shape) for each in (grid.scale / steps, starts))
+    return Equalized(unit.stretched(grid.scale), gain, shift)

@@ -121,7 +121,10 @@ class Equalized:
         return replace(self, grid=self.grid.stretched(factor))
 
     def __call__(self, x: Tensor, scale: Tensor | None = None) -> Tensor:
-        return self.grid(torch.addcmul(-self.shift * self.gain, x, self.gain), scale)
+        return self.grid(self.unrounded(x), scale)
+
+    def unrounded(self, x: Tensor) -> Tensor:
+        return torch.addcmul(-self.shift * self.gain, x, self.gain)
 
 
 InputFormat = Grid | Sign | Equalized

@@ -5,9 +5,11 @@ from functools import partial
 
 from ...schemas.variants import Recipe, Target
 from ..activations import BYTE, input_grids, result_grids
+from ..analysis import Analysis
 from ..compensation import compensate
 from ..distillation import distil
-from ..formats import Draft
+from ..equalization import can_equalize
+from ..formats import Draft, InputFormat
 from ..penalty import Limits
 from ..progress import Progress
 from ..search import smallest
@@ -48,17 +50,32 @@ def _most_accurate(study: Study, recipe: Recipe, progress: Progress, equalizing:
     closed_form = progress.part(0, 0.1 if is_best else 1)
     wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE and not is_best
     analysis = study.analysis(SAMPLES_WHEN_WIDE if wide else SAMPLES, closed_form.part(0, 0.6))
-    if recipe.input_bits == BYTE and limits.widths[-2:] == [BYTE - 1, BYTE]:
-        limits = replace(limits, widths=limits.widths[:-1])  # The eighth bit needs slower kernels, and gains nothing.
+    if not analysis.delicate and recipe.input_bits == BYTE and limits.widths[-2:] == [BYTE - 1, BYTE]:
+        limits = replace(limits, widths=limits.widths[:-1])  # The eighth bit needs slower kernels.
     layers = [*network.layers.values()]
     chosen = choose_widths(lambda number, bits: analysis.predicted_loss(layers[number], bits), limits)
     widths = dict(zip(network.layers, chosen, strict=True))
-    inputs = input_grids(network, analysis.spreads, recipe.input_bits)
+    inputs, to_equalize = _input_formats(analysis, recipe.input_bits)
     guides = study.guides(analysis, progress.part(0.1, 0.45)) if is_best else {}
     rounding = progress.part(0.45, 0.55) if is_best else closed_form.part(0.6, 1)
-    draft = compensate(analysis, widths, inputs, guides, equalizing, rounding.part(0, 1, "Rounding the weights"))
-    draft.results = result_grids(network, analysis.spreads, draft.inputs)
+    draft = compensate(
+        analysis, widths, inputs, guides, to_equalize if equalizing else (), rounding.part(0, 1, "Rounding the weights")
+    )
+    results = result_grids(network, analysis.spreads, draft.inputs)
+    draft.results = {name: grid for name, grid in results.items() if name not in analysis.delicate}
     if is_best and (drop := study.validate(draft).drop) > WORTH_TRAINING:
         trained = distil(study, recipe, draft, progress.part(0.55, 1, "Training"))
         draft = trained if study.validate(trained).drop < drop else draft
     return replace(draft, effort=recipe.effort)
+
+
+def _input_formats(analysis: Analysis, bits: int) -> tuple[dict[str, InputFormat], set[str]]:
+    """A grid for each operand, and those of them that need a gain for each channel.
+
+    A delicate 8-bit operand that cannot have one stays in float, and the report lists its operator.
+    """
+    network, grids = analysis.network, input_grids(analysis.network, analysis.spreads, bits)
+    coarse = {name for name, grid in grids.items() if grid.bits < BYTE}
+    delicate = {name for name, grid in grids.items() if grid.bits == BYTE and name in analysis.delicate}
+    to_equalize = {name for name in coarse | delicate if can_equalize(network, name)}
+    return {name: grid for name, grid in grids.items() if name not in delicate - to_equalize}, to_equalize

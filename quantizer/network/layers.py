@@ -73,11 +73,6 @@ class Layer:
         vectors = source.transpose(0, 1).flatten(1, 2) if self.feeds_back else source.reshape(1, -1, self.columns)
         return vectors[:, draw(vectors.shape[1], count, seed)]
 
-    def by_channel(self, patches: Tensor) -> Tensor:
-        """Patches as (input channels, values)."""
-        channels = self.shape[1] if self.node.op_type == "Conv" else self.columns
-        return patches.reshape(self.groups, -1, channels).mT.flatten(0, 1)
-
     def by_column(self, per_channel: Tensor) -> Tensor:
         """One number for each input channel, repeated as (groups, 1, columns)."""
         grouped = per_channel.reshape(self.groups, 1, -1)

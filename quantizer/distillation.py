@@ -30,7 +30,7 @@ def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Dr
 
     def loss(step: int) -> Tensor:
         changes = student.changes()
-        feeds = [_jittered(batch.feed) for batch in study.training.for_step(step, BATCH).batches()]
+        feeds = [jittered(batch.feed) for batch in study.training.for_step(step, BATCH).batches()]
         return torch.stack([study.fidelity.loss(feed, changes) for feed in feeds]).mean()
 
     train(
@@ -45,7 +45,7 @@ def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Dr
         return student.draft()
 
 
-def _jittered(feed: Values) -> Values:
+def jittered(feed: Values) -> Values:
     """A lone image, moved a little and perhaps mirrored. The float model answers for it afresh, so no label can err."""
     (name, x), *others = feed.items()
     if others or x.ndim != 4 or not x.is_floating_point():

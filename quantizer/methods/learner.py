@@ -1,6 +1,7 @@
 """A network's float weights and biases as parameters, for the methods that train them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from math import ceil
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from ...schemas.variants import Recipe
 from ..activations import BYTE, input_grids, result_grids, survey
+from ..distillation import jittered
 from ..feeds import Batch
 from ..formats import Codes, Draft
 from ..network import Changes, Format, Layer, Values
@@ -21,7 +23,7 @@ from .task import Task, has_labels
 
 STEPS = {"quick": 300, "best": 1500}
 STEPS_AFRESH = {"quick": 1500, "best": 6000}
-RATES = {"adam": 0.01, "sgd": 0.001}
+RATES = {"adam": 0.005, "sgd": 0.001}
 RATES_AFRESH = {"adam": 0.05, "sgd": 0.1}
 BIAS_UNIT = 0.2  # Of the spread of a layer's outputs: the size that Adam's learning rate is a share of.
 CALIBRATION_SAMPLES, CALIBRATION_VALUES, PROBE_SAMPLES = 256, 2**26, 64
@@ -93,7 +95,12 @@ class Learner:
 
     def batches(self, step: int) -> list[Batch]:
         size = self.recipe.options.batch
-        return [*self.study.training.for_step(step, size).batches(size)]
+        batches = [*self.study.training.for_step(step, size).batches(size)]
+        if self.task.from_labels:
+            return batches
+        return [
+            replace(batch, arrays={name: x.numpy() for name, x in jittered(batch.feed).items()}) for batch in batches
+        ]
 
     def task_loss(self, step: int, changes: Changes) -> Tensor:
         return torch.stack(

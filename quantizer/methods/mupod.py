@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from math import ceil, floor, log2
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,8 @@ from torch import Tensor
 from ...schemas import InputError
 from ...schemas.methods import MupodOptions, Options
 from ...schemas.variants import Recipe
-from ..activations import BYTE, Spread, result_grids, survey
-from ..formats import TINY, Draft, Equalized, Grid
+from ..activations import BYTE, result_grids, survey
+from ..formats import TINY, Draft, Grid
 from ..network import Changes, Format, Network
 from ..penalty import Limits
 from ..progress import Progress
@@ -108,12 +107,10 @@ class Mupod:
         self.study, self.weights, network = study, weights, study.network
         self._constants = weights.changes(network).constants
         feeds = (batch.feed for batch in study.training[:RANGE_SAMPLES].batches())
-        seen = {name: Spread() for name in network.operands}
-        watchers = self._formats({name: spread.watch for name, spread in seen.items()})
-        self._spreads = survey(network, feeds, Changes(self._constants, watchers))
+        self._spreads = survey(network, feeds, Changes(self._constants))
         self.ranges = {
             name: Range(
-                *seen[name].bounds,
+                *self._spreads[name].bounds,
                 recipe.options.least_bits,
                 max(recipe.input_bits, BYTE) if name in network.model_inputs else recipe.input_bits,
             )
@@ -155,7 +152,7 @@ class Mupod:
         )
 
     def draft(self, grids: tuple[Grid, ...]) -> Draft:
-        inputs = self._formats(dict(zip(self.ranges, grids, strict=True)))
+        inputs = dict(zip(self.ranges, grids, strict=True))
         return replace(self.weights, inputs=inputs, results=result_grids(self.study.network, self._spreads, inputs))
 
     def narrowest(self, rho: np.ndarray | None, max_drop: float, progress: Progress) -> Draft:
@@ -171,14 +168,9 @@ class Mupod:
             progress((number + 1) / BISECTIONS)
         return self.draft(found or self.widest)
 
-    def _formats(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The given formats, each after any gains and shifts that the weights expect of that input."""
-        equalized = {name: old for name, old in self.weights.inputs.items() if isinstance(old, Equalized)}
-        return {**given} | {name: replace(old, grid=given.get(name, torch.clone)) for name, old in equalized.items()}
-
     @torch.no_grad()
     def _outputs(self, inputs: Mapping[str, Format]) -> list[Tensor]:
-        changes = Changes(self._constants, self._formats(inputs))
+        changes = Changes(self._constants, inputs)
         runs = [self.study.network.run(feed, changes, self._ends) for feed in self._feeds]
         return [torch.cat([values[name].flatten() for values in runs]) for name in runs[0]]
 

@@ -5,6 +5,7 @@ import onnx
 from onnx import TensorProto
 
 from ..editing import Graph
+from ..exports.manifest import Manifest
 from .steps import attributes
 
 # For each fused operator: the float operator, where each coded input's triple of (codes, scale, zero point) starts,
@@ -22,9 +23,20 @@ CODE_MOVERS = {"MaxPool", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsquee
 
 
 def undo_quantization(graph: Graph) -> None:
+    _undo_own_grids(graph)
     _unfuse(graph)
     _undo_dynamic(graph)
     _unpair(graph)
+
+
+def _undo_own_grids(graph: Graph) -> None:
+    """In a variant made here, bypasses the rounding of activations, through which no gradient would pass."""
+    sources: dict[str, str] = {}
+    for stored in Manifest.of(graph.frame).activations:
+        if stored.zero is not None:  # A sign is the network's nonlinearity, and so it stays.
+            sources[stored.result] = sources.get(stored.source, stored.source)
+    for node in graph.nodes:
+        node.input[:] = [sources.get(name, name) for name in node.input]
 
 
 def _unfuse(graph: Graph) -> None:

@@ -28,10 +28,14 @@ class Spread:
         self._count = 0
 
     def watch(self, x: Tensor) -> Tensor:
-        flat = x.detach().permute(x.dim_order()).flatten().nan_to_num(0, 0, 0)  # In memory order, to spare a copy.
-        if len(flat):
-            self._samples.append(flat[draw(len(flat), VALUES_PER_BATCH, len(self._samples))])
-            self._extremes.append(torch.stack(flat.aminmax()))
+        if x.numel():
+            memory_order = sorted(range(x.ndim), key=x.stride, reverse=True)  # Flattening in it copies nothing.
+            flat = x.detach().permute(memory_order).flatten()
+            self._samples.append(flat[draw(len(flat), VALUES_PER_BATCH, len(self._samples))].nan_to_num(0, 0, 0))
+            extremes = torch.stack(flat.aminmax())
+            self._extremes.append(
+                extremes if extremes.isfinite().all() else torch.stack(flat.nan_to_num(0, 0, 0).aminmax())
+            )
             self._count += len(flat)
         return x
 

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from ..samples import Samples
-from ..schemas import InputError
 from ..schemas.models import ModelFacts
 
 MOST_PER_BATCH = 32
@@ -60,8 +59,5 @@ class Selection:
         for start in range(0, len(self), size):
             part = self[start : start + size]
             taken = self.samples.take(np.resize(part.indices, facts.batch_size or len(part)))
-            for name, values in taken.items():
-                if not np.isfinite(values).all():
-                    raise InputError("dataset", f"a sample's '{name}' is NaN or infinite. Fill it in, or leave it out.")
             arrays = {i.name: taken[i.name] if i.batched else taken[i.name][0, ...] for i in facts.inputs}
             yield Batch(arrays, part.indices, part.labels)

@@ -70,7 +70,9 @@ class Fidelity:
         """Sends a gradient back through the network that gives every feature of every sample a random sign."""
         generator = torch.Generator().manual_seed(seed)
         if features := [feature for feature in self.features(feed, changes) if feature.requires_grad]:
-            torch.autograd.backward(features, [torch.randn(f.shape, generator=generator).sign() for f in features])
+            torch.stack(
+                [(f * torch.randn(f.shape, generator=generator).sign()).sum() for f in features]
+            ).sum().backward()
 
     def _feature(self, name: str, x: Tensor) -> Tensor:
         axis = self._class_axes[name]

@@ -67,7 +67,7 @@ class Limits:
             scale_bytes = BYTES_PER_ROW * sum(layer.rows for layer in layers)
         padding_bytes = sum(size % 8 > 0 for size in sizes)
         fixed_bytes = scale_bytes + padding_bytes + _float_bytes(network)
-        memory_bits = 8 * (floor(min(recipe.weight_memory_kib * 1024, 2**62)) - fixed_bytes)
+        memory_bits = 8 * (floor(min(recipe.weight_memory_kib * 1024, 2**50)) - fixed_bytes)
         if memory_bits < widths[0] * sum(sizes):
             least_kib = (widths[0] * sum(sizes) / 8 + fixed_bytes) / 1024
             raise DoesNotFit(

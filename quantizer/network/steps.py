@@ -13,7 +13,7 @@ from ...graph import open_session
 from ...graph.structure import reads
 from .operators import OPERATORS
 
-REFUSALS = (RuntimeError, TypeError, ValueError, LookupError)  # NotImplementedError is a RuntimeError.
+REFUSALS = (RuntimeError, TypeError, ValueError, LookupError, AttributeError)
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import inf
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -44,8 +45,8 @@ class Window:
         for axis in range(self.rank):
             taps = taps.unfold(1 + axis, self.spans[axis], self.strides[axis])[..., :: self.dilations[axis]]
         places = taps.shape[: 1 + self.rank]
-        drawn = taps[torch.unravel_index(draw(places.numel(), count, seed), places)]
-        return pixels.flatten(0, -2).index_select(0, drawn.flatten()).view(len(drawn), -1, x.shape[1])
+        drawn = taps.numpy()[np.unravel_index(draw(places.numel(), count, seed).numpy(), places)]
+        return pixels.flatten(0, -2).index_select(0, torch.from_numpy(drawn.ravel())).view(len(drawn), -1, x.shape[1])
 
 
 def draw(total: int, count: int, seed: int) -> Tensor:
@@ -122,7 +123,7 @@ def resize(
         source = {
             "half_pixel": (steps + 0.5) / scale - 0.5,
             "pytorch_half_pixel": ((steps + 0.5) / scale - 0.5) * (new > 1),
-            "align_corners": steps * (old - 1) / max(1, old * scale - 1),
+            "align_corners": steps * (old - 1) / max(1, new - 1),
             "asymmetric": steps / scale,
         }[coordinate_transformation_mode].clamp(0, old - 1)
         below, above = source.floor().long(), source.ceil().long()

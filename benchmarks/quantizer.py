@@ -1,0 +1,105 @@
+"""Accuracy for CPU time, fatbit beside Brevitas, on one thread. Each figure is the mean over draws of 512 samples.
+
+    python benchmarks/quantizer.py SHARED [--model resnet8|dscnn|cnn_lstm] [--draws 3] [--tools quick best brevitas]
+
+Brevitas must be installed to be among the tools. `--plot FILE.svg` draws the curve.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from fatbit.graph import read_model
+from fatbit.quantizer import Quantizer
+from fatbit.samples import Dataset, open_dataset
+from fatbit.schemas.variants import Recipe
+
+MODELS = {
+    "resnet8": ("resnet8_cifar10", "cifar10"),
+    "dscnn": ("dscnn_kws", "kws_mfcc"),
+    "cnn_lstm": ("cnn_lstm_fsdd", "fsdd_logmel"),
+}
+POINTS = ((8, 8), (4, 8), (3, 8), (2, 8), (4, 4))
+SAMPLES = 512
+NAMES = {"quick": "fatbit, quick", "best": "fatbit, best", "brevitas": "Brevitas"}
+
+
+def measure(tool: str, model: onnx.ModelProto, data: Dataset, point: tuple[int, int], seed: int) -> tuple[float, float]:
+    """Test accuracy and CPU seconds. Nothing is shared with any other point."""
+    bits, activation_bits = point
+    if tool == "brevitas":
+        import quantizer_brevitas as brevitas
+
+        drawn = np.random.default_rng(seed).permutation(len(data.train))[:SAMPLES]
+        (samples,), (test,) = data.train.take(drawn).values(), data.test.take(slice(None)).values()
+        module, cpu_s = brevitas.quantize(model, samples.astype(np.float32), bits, activation_bits)
+        return brevitas.accuracy(module, test.astype(np.float32), data.test.labels), cpu_s
+    recipe = Recipe(bits=bits, activation_bits=activation_bits, effort=tool, samples=SAMPLES, seed=seed)
+    report = Quantizer(model, data).make(recipe).report
+    return report.test.accuracy, report.cpu_seconds
+
+
+def plot(results: dict[tuple[str, tuple[int, int]], np.ndarray], float_accuracy: float, path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.rcParams["svg.fonttype"] = "none"
+    figure, (by_size, by_time) = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    for tool, name in NAMES.items():
+        rows = [
+            (bits, *results[tool, (bits, 8)]) for bits, wide in POINTS if wide == 8 and (tool, (bits, 8)) in results
+        ]
+        if rows:
+            bits, accuracy, cpu_s = np.array(rows).T
+            by_size.plot(bits, 100 * accuracy, "o-", label=name)
+            by_time.plot(cpu_s, 100 * accuracy, "o")
+            for width, share, seconds in rows:
+                by_time.annotate(f" {width}", (seconds, 100 * share), fontsize=8)
+    for axes in (by_size, by_time):
+        axes.axhline(100 * float_accuracy, color="grey", linestyle=":", label="float")
+    by_size.set(xlabel="Bits a weight", ylabel="Test accuracy, %")
+    by_time.set(xlabel="CPU seconds (each point marked with its bits)", xscale="log")
+    by_size.legend()
+    figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--model", choices=MODELS, default="resnet8")
+    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--tools", nargs="+", choices=NAMES, default=[*NAMES])
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    model = read_model(options.shared / "data" / "models" / f"{MODELS[options.model][0]}.onnx")
+    data = open_dataset(options.shared / "data" / "datasets" / f"{MODELS[options.model][1]}.npz")
+    float_accuracy = Quantizer(model, data).make(Recipe(precision="fp32")).report.test.accuracy
+    print(
+        f"Float: {float_accuracy:.2%}\n\n| Weights | Inputs |", " | ".join(NAMES[tool] for tool in options.tools), "|"
+    )
+    print("|---:" * (2 + len(options.tools)) + "|")
+    results = {}
+    for point in POINTS:
+        for tool in options.tools:
+            if (tool, point) != ("best", (8, 8)):
+                results[tool, point] = np.mean(
+                    [measure(tool, model, data, point, seed) for seed in range(options.draws)], 0
+                )
+        cells = [
+            "{:.2%} in {:.1f} s".format(*results[t, point]) if (t, point) in results else "" for t in options.tools
+        ]
+        print(f"| {point[0]} | {point[1]} |", " | ".join(cells), "|", flush=True)
+    if "quick" in options.tools:
+        started, curve = time.process_time(), Quantizer(model, data).curve()
+        making_s, all_s = sum(variant.report.cpu_seconds for variant in curve), time.process_time() - started
+        print(f"\nFive sizes at once: {making_s:.1f} s, or {all_s:.1f} s with their scoring.")
+    if options.plot:
+        plot(results, float_accuracy, options.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+import pytest
+import torch
+
+from fatbit.quantizer.curvature import Curvature, covariance
+from fatbit.quantizer.formats import Grid
+from fatbit.quantizer.rounding import round_compensating, round_coupled, round_nearest
+
+
+def correlated(groups, count, columns):
+    return torch.randn(groups, count, columns).cumsum(2) / columns**0.5 + 0.1 * torch.randn(groups, count, columns)
+
+
+@pytest.mark.parametrize("groups", [1, 4])
+def test_each_refinement_lowers_the_error_of_the_outputs(groups):
+    torch.manual_seed(0)
+    patches, matrix = correlated(groups, 2000, 70), torch.randn(32, 70)
+    curvature = Curvature.of_patches(patches)
+
+    def error(codes):
+        assert set(codes.codes.unique().tolist()) <= set(range(8))
+        return (patches @ (codes.matrix() - matrix).unflatten(0, (groups, -1)).mT).square().mean()
+
+    greedy, beam = (error(round_compensating(matrix, 3, curvature, width)) for width in (1, 8))
+    assert greedy < 0.5 * error(round_nearest(matrix, 3))
+    assert beam < 0.95 * greedy
+
+
+def test_coupled_rows_make_good_each_others_errors():
+    torch.manual_seed(0)
+    matrix, coupling = torch.randn(48, 40), covariance(correlated(1, 2000, 48))
+    curvature = Curvature.of(torch.eye(40)[None])
+    errors = [
+        codes.matrix() - matrix for codes in (round_coupled(matrix, 4, curvature, coupling), round_nearest(matrix, 4))
+    ]
+    coupled, apart = ((error.T @ coupling[0] @ error).trace() for error in errors)
+    assert coupled < 0.6 * apart
+
+
+def test_curvature_solves_with_the_matrix_that_it_was_made_from():
+    torch.manual_seed(0)
+    h, matrix = covariance(correlated(2, 500, 60)), torch.randn(6, 60)
+    solved = Curvature.of(h).solve(matrix).unflatten(0, (2, -1))
+    torch.testing.assert_close((solved @ h).flatten(0, 1), matrix, atol=1e-3, rtol=0)
+
+
+def test_a_grid_has_the_gradients_of_a_straight_through_rounding():
+    grid, x = Grid(3, 0.5, 2), torch.linspace(-2.03, 4, 40).requires_grad_()
+    scale = torch.tensor(0.5, requires_grad=True)
+    expected = torch._fake_quantize_learnable_per_tensor_affine(x, scale[None], torch.tensor([2.0]), 0, 7)
+    ours, theirs = (torch.autograd.grad(y.square().sum(), (x, scale)) for y in (grid(x, scale), expected))
+    torch.testing.assert_close(ours, theirs)

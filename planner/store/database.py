@@ -1,8 +1,9 @@
 """Connections and transactions, which behave alike on SQLite and PostgreSQL."""
 
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,14 @@ from .tables import REVISION, metadata
 
 BUSY_TIMEOUT_S = 60
 POSTGRES_DISK_FULL = "53100"
-POSTGRES_WRITE_LOCK = int.from_bytes(b"fatbit")
+# The timeout takes the lock back from a writer that hangs, or is cut off, while it holds it.
+POSTGRES_BEGIN = f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
+    SELECT pg_advisory_xact_lock({int.from_bytes(b"fatbit")})"""
+SQLITE_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": BUSY_TIMEOUT_S}, "max_overflow": -1}
+POSTGRES_OPTIONS: dict[str, Any] = {
+    "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
+    "pool_pre_ping": True,
+}
 
 
 class Database:
@@ -29,9 +37,9 @@ class Database:
         self.url = _url_of(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._writing: ContextVar[Connection | None] = ContextVar("writing", default=None)
-        options = {"timeout": BUSY_TIMEOUT_S} if self.is_sqlite else {"connect_timeout": 5}
         # A read is one statement, and needs no transaction; `write` begins its own.
-        self.engine = create_engine(self.url, connect_args=options, isolation_level="AUTOCOMMIT", max_overflow=64)
+        options = SQLITE_OPTIONS if self.is_sqlite else POSTGRES_OPTIONS
+        self.engine = create_engine(self.url, isolation_level="AUTOCOMMIT", **options)
         event.listen(self.engine, "handle_error", _explain)
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
@@ -41,12 +49,12 @@ class Database:
             raise InputError(str(self.url), f"this is not a usable database: {error.orig}.") from error
 
     def rows(self, statement: Executable, **parameters: Any) -> list[Row]:
-        with self.engine.connect() as connection:
+        with nullcontext(outer) if (outer := self._writing.get()) else self.engine.connect() as connection:
             return list(connection.execute(statement, parameters))
 
     def look_up(self, statement: Select, **parameters: str) -> Sequence[Any] | None:
         """One row of text and numbers, by its key. SQLAlchemy would take several times as long over it as SQLite."""
-        if not self.is_sqlite:
+        if not self.is_sqlite or self._writing.get():
             return next(iter(self.rows(statement, **parameters)), None)
         with closing(self.engine.raw_connection()) as connection, closing(connection.cursor()) as cursor:
             cursor.execute(_as_text(statement), parameters)
@@ -54,15 +62,12 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction. Writes that this thread makes meanwhile join it; its reads see them only afterwards."""
+        """A transaction. Whatever this thread reads or writes meanwhile joins it."""
         if outer := self._writing.get():
             yield outer
             return
         with self.engine.connect() as connection:  # Leaving it rolls back whatever was not committed.
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else POSTGRES_BEGIN)
             token = self._writing.set(connection)
             try:
                 yield connection
@@ -130,7 +135,15 @@ def _revision(connection: Connection) -> str | None:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+    deadline = time.monotonic() + BUSY_TIMEOUT_S
+    while True:
+        try:
+            connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+            return
+        except sqlite3.OperationalError as error:  # SQLite does not wait when two turn a new file to WAL at once.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def _explain(context: ExceptionContext) -> None:

@@ -18,7 +18,7 @@ from .settings import Settings
 
 ID_LENGTH = 32
 CHUNK_BYTES = 2**20
-ABANDONED_AFTER_S = 3600
+ABANDONED_AFTER_S = 86_400
 
 
 class Files:

@@ -14,6 +14,7 @@ from ...schemas.stored import Job, JobStatus, Stage
 from .database import Database
 from .errors import Busy, Conflict, NotFound
 from .mappings import no_mapping
+from .paging import newest_first
 from .tables import jobs, mappings
 
 
@@ -109,8 +110,8 @@ class Jobs:
         return self._database.rows(select(jobs.c.request).where(jobs.c.id == id))[0].request
 
     def page(self, after: str = "", limit: int | None = None, status: JobStatus | None = None) -> list[Job]:
-        wanted = _JOBS.where(jobs.c.id > after, *([jobs.c.status == status] if status else []))
-        return [Job(**row._asdict()) for row in self._database.rows(wanted.order_by(jobs.c.id).limit(limit))]
+        wanted = newest_first(_JOBS.where(jobs.c.status == status) if status else _JOBS, jobs, after, limit)
+        return [Job(**row._asdict()) for row in self._database.rows(wanted)]
 
     def unfinished(self) -> list[Ticket]:
         """Oldest first."""

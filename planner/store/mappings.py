@@ -14,6 +14,7 @@ from ...schemas.stored import MappingSummary
 from . import tables
 from .database import Database
 from .errors import NotFound
+from .paging import newest_first
 from .shelves import as_json, require_stored
 from .tables import mappings, problems
 
@@ -112,7 +113,7 @@ class Mappings:
         raise no_mapping(id)
 
     def page(self, after: str = "", limit: int | None = None) -> list[MappingSummary]:
-        rows = self._database.rows(_SUMMARY.where(mappings.c.id > after).order_by(mappings.c.id).limit(limit))
+        rows = self._database.rows(newest_first(_SUMMARY, mappings, after, limit))
         return [MappingSummary(**row._asdict()) for row in rows]
 
     def delete(self, id: str) -> None:

@@ -34,7 +34,7 @@ mappings = Table(
     "mappings",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("created_s", Double, nullable=False),
+    Column("created_s", Double, nullable=False, index=True),
     Column("status", Text, nullable=False),
     Column("objective", Double),
     Column("job", Text),
@@ -88,6 +88,6 @@ jobs = Table(
     Column("cancelling", Boolean, nullable=False, default=False),
     Column("beats", Integer, nullable=False, default=0),
     Column("restarts", Integer, nullable=False, default=0),
-    Column("created_s", Double, nullable=False),
+    Column("created_s", Double, nullable=False, index=True),
     Column("finished_s", Double, index=True),
 )

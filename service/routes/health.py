@@ -1,5 +1,6 @@
 """For load balancers and monitoring."""
 
+import logging
 from collections import Counter
 from itertools import product
 
@@ -7,9 +8,11 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from ...planner.store import StoreUnavailable
 from .. import metrics
 from ..documents import Health
 from ..failures import Failure
+from ..logs import log
 from ..web.desk import AtDesk, raw_json
 from ..workers.runner import STAGES
 
@@ -25,7 +28,11 @@ async def health() -> Response:
 @router.get("/readyz")
 def readiness(desk: AtDesk) -> Health:
     """The database and the file storage answer, and the queues are served. 503 if not."""
-    desk.store.check()
+    try:
+        desk.store.check()
+    except StoreUnavailable as error:  # This route needs no key, and the cause may name machines and users.
+        log("not ready", logging.WARNING, error=error)
+        raise Failure(503, "the database or the file storage does not answer. The log says why.") from error
     if not desk.queues.alive:
         raise Failure(503, "this process no longer serves the queues. Restart it.")
     return Health()

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request
 
+from ...planner.store.paging import position_of
 from ...schemas.stored import Job, JobStatus
 from ..documents import Page, Submission
 from ..examples import EXAMPLE
@@ -35,7 +36,8 @@ JobId = Annotated[str, Depends(_job_id)]
 
 @router.get("")
 def list_jobs(desk: AtDesk, paging: Paging, status: JobStatus | None = None) -> Page[Job]:
-    return paging.page(desk.store.jobs.page(*paging.one_over, status))
+    """Newest first."""
+    return paging.page(desk.store.jobs.page(*paging.one_over, status), key=position_of)
 
 
 @router.get("/{id}")

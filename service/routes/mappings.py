@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from ...planner.store.paging import position_of
 from ...schemas import Answer, Fallback, Problem, ProblemRequest
 from ...schemas.stored import MappingSummary
 from ..documents import Page, Submission
@@ -98,7 +99,8 @@ async def download_network(
 
 @router.get("")
 def list_mappings(desk: AtDesk, paging: Paging) -> Page[MappingSummary]:
-    return paging.page(desk.store.mappings.page(*paging.one_over))
+    """Newest first."""
+    return paging.page(desk.store.mappings.page(*paging.one_over), key=position_of)
 
 
 @router.delete("/{id}", status_code=204)

@@ -27,7 +27,6 @@ def assemble(store_settings: Settings, settings: ServiceSettings) -> Iterator[Cr
         stack.callback(pool.close)
         store = Store(store_settings)
         stack.callback(store.close)
-        store.files.sweep()
         runner = Runner(store, pool, settings)
         stack.callback(runner.close)
 

@@ -6,8 +6,10 @@ queue nor beating is queued again. That covers a killed worker, a hung one, and 
 
 import logging
 import threading
+import time
 import uuid
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
@@ -21,6 +23,7 @@ from .runner import STAGES, Runner
 MISSED_BEATS = 5
 LOOK_EVERY_S = 0.1  # for queued jobs. DBOS's own polling costs ten times as much, so it is woken when there are some.
 DBOS_POLL_EVERY_S = 5
+TIDY_EVERY_S = 3600
 WORKFLOW_VERSION = "1"  # Fixed, so that an upgrade strands nothing.
 
 
@@ -96,9 +99,13 @@ class Queues:
             self._wake.clear()
 
     def _patrol(self) -> None:
+        tidy_at = 0.0
         while not self._stopping.wait(self._settings.heartbeat_s):
             try:
                 self._take_back_silent_jobs()
+                if time.monotonic() > tidy_at:
+                    tidy_at = time.monotonic() + TIDY_EVERY_S
+                    self._tidy()
             except Exception as error:
                 self._silences.clear()  # While the database is away, nobody can be heard.
                 self._complain(error)
@@ -116,6 +123,15 @@ class Queues:
             if rounds > MISSED_BEATS and self._store.jobs.reissue(ticket):
                 log("job queued again", logging.WARNING, job=ticket.id, stage=ticket.stage)
                 self._wake.set()
+
+    def _tidy(self) -> None:
+        """Forgets the workflows of spent tickets, and the files that killed processes left."""
+        long_ago = datetime.now(UTC) - timedelta(seconds=TIDY_EVERY_S)
+        old = DBOS.list_workflows(end_time=long_ago.isoformat(), limit=10_000, load_input=False, load_output=False)
+        held = {ticket.ticket for ticket in self._store.jobs.unfinished()}
+        if spent := [workflow.workflow_id for workflow in old if workflow.workflow_id not in held]:
+            DBOS.delete_workflows(spent)
+        self._store.files.sweep()
 
     def _complain(self, error: Exception) -> None:
         if not self._stopping.is_set():

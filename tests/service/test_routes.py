@@ -9,6 +9,8 @@ import onnx
 import psutil
 import pytest
 import yaml
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 
 from fatbit.runtime import open_bundle
 from tests.planner.store.servers import eventually
@@ -247,3 +249,17 @@ def test_the_api_process_stays_light(service):
     libraries = " ".join(region.path for region in process.memory_maps())
     assert not any(heavy in libraries for heavy in ("torch", "ortools", "onnx"))
     assert process.memory_info().rss < 300 * 2**20
+
+
+@pytest.mark.parametrize("kind", ["models", "datasets", "timings"])
+def test_a_damaged_upload_is_read_or_refused(http, kind):
+    paths = {"models": "/v1/models/example/onnx", "datasets": "/v1/datasets/example/file"}
+    whole = http.get(paths[kind]).content if kind in paths else b"network;processor;latency_ms\r\na;cpu;1,5\r\n"
+
+    @settings(max_examples=25, derandomize=True, deadline=None, phases=[Phase.generate])
+    @given(st.integers(-200, 200), st.integers(1, 3), st.binary(min_size=1, max_size=3))
+    def holds(at, length, inserted):
+        """Near either end, where formats keep their structure."""
+        assert upload(http, kind, whole[:at] + inserted + whole[at:][length:]).status_code in (200, 422)
+
+    holds()

@@ -1,0 +1,42 @@
+"""What each released version wrote can still be used. `fixtures/make.py` says what is in it."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from fatbit.planner import Planner
+from fatbit.planner.store import Settings, Store, tables
+from fatbit.rules import check, check_fallback
+from fatbit.runtime import open_bundle
+
+FIXTURES = Path(__file__).with_name("fixtures")
+VERSIONS = ["0.1.0"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_its_data_folder_is_read_and_its_queued_work_is_done(version, tmp_path):
+    shutil.unpack_archive(FIXTURES / f"fatbit-{version}-data.zip", tmp_path)
+    with closing(Store(Settings(data_dir=tmp_path, database_url=None, storage_url=None))) as store:
+        with store.database.write() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        planner, (waiting, solved) = Planner(store), store.mappings.page()
+        problem, answer = store.mappings.resolved(solved.id), planner.answer(solved.id)
+        check(problem, answer)
+        check_fallback(problem, answer, store.fallbacks.find(solved.id, ["npu"]))
+        assert store.variants.get(answer.placements["sorter"].variant).model == store.models.page()[0].id
+        assert store.hardware.get("example") == store.mappings.problem(solved.id).hardware
+        assert store.applications.get("example") == store.mappings.problem(solved.id).application
+        assert open_bundle(planner.bundle(solved.id)).models
+        assert [ticket.mapping for ticket in store.jobs.unfinished()] == [waiting.id]
+        assert planner.solve(waiting.id).status == "optimal"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_its_bundle_opens(version):
+    bundle = open_bundle(FIXTURES / f"fatbit-{version}.bundle")
+    assert "sorter" in [network.id for network in bundle.problem.application.networks]
+    assert bundle.models and len(bundle.table.entries) == 6

@@ -67,7 +67,7 @@ def _at_paces(instance: Instance, options: Iterable[Option], paces: dict) -> dic
         option.task: other
         for option in options
         for other in instance.options[option.task]
-        if other.variant is option.variant and other.processor == option.processor
+        if other.matches(option)
         if other.pace == paces[other.processor]
     }
 
@@ -84,7 +84,7 @@ def draft_of(instance: Instance, mapping: Mapping) -> Draft:
     draft.starts_us = {(run.network, run.frame): round(run.start_ms * US_PER_MS) for run in mapping.schedule.runs}
     hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
     hosts |= {name: option.processor for name, option in draft.options.items()}
-    streams = {(stream.source, stream.reader): stream for stream in instance.streams}
+    streams = instance.streams_by_ends
     for (source, reader, to), links in {
         (t.source, t.reader, t.to): t.route for t in mapping.schedule.transfers
     }.items():

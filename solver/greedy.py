@@ -12,7 +12,7 @@ from .plan import Draft, Job, Leg, Plan
 from .program import exceeds
 from .routes import Channel, Route
 from .space import Space
-from .timelines import FOR_EVER_US, Traffic, Turns
+from .timelines import FOR_EVER_US, Traffic, Turns, first_opening_us
 
 
 @dataclass(slots=True)
@@ -214,17 +214,7 @@ class ListScheduler:
         return booking.traffic.get(channel) or self.traffic.get(channel) or Traffic(self.period_us, channel.mbps)
 
     def _departure_us(self, booking: Booking, route: Route, ready_us: int, flow_us: int) -> int | None:
-        """The first time at which every link of the route has room."""
-        loads = [self._load(booking, channel) for channel in route.channels] if flow_us else []
-        at_us, settled = ready_us, not loads
-        while not settled:
-            settled = True
-            for load in loads:
-                free_us = load.earliest(at_us, flow_us, route.mbps)
-                if free_us is None or free_us - ready_us >= self.period_us:
-                    return None
-                at_us, settled = free_us, settled and free_us == at_us
-        return at_us
+        return first_opening_us([self._load(booking, c) for c in route.channels], ready_us, flow_us, route.mbps)
 
     def _commit(self, booking: Booking) -> None:
         option, plan = booking.option, self.plan

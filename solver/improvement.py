@@ -16,10 +16,19 @@ MOST_HOSTS = 6  # that the tasks of a neighbourhood may move to, beside their ow
 
 
 class Improver:
-    def __init__(self, ledger: Ledger, seed: int = 0) -> None:
+    def __init__(self, ledger: Ledger, seed: int) -> None:
         self.ledger, self.instance, self.random = ledger, ledger.instance, Random(seed)
         self.current: Plan | None = None  # as good as the best, but it may have drifted away from it
         self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 8.0)
+
+    def begin(self) -> None:
+        """The first plans: one that finishes each task soonest, and a few more if latency is what counts."""
+        ledger, haste = self.ledger, self.instance.price_per_us
+        if haste or not ledger.best:
+            ledger.offer(construct(ledger.whole, Draft(), by_urgency(ledger.whole, {}), haste or 1))
+        for _ in range(8 if haste else 0):
+            if not ledger.over():
+                self.restart()
 
     def run(self, seconds: float) -> None:
         ledger, until = self.ledger, monotonic() + seconds
@@ -41,12 +50,12 @@ class Improver:
         instance, ledger = self.instance, self.ledger
         plan = self.current if self.current and self.current.objective <= best.objective else best
         pick = self.random.choice(list(self.sizes))
-        free = set(pick(plan, round(self.sizes[pick])))
+        free = set(pick(plan, min(len(plan.options), round(self.sizes[pick]))))
         hosts = self._hosts(plan, free)
         options = {
             name: [o for o in ledger.whole.options[name] if o.processor in hosts or o.processor == own.processor]
             if name in free
-            else [o for o in instance.options[name] if o.variant is own.variant and o.processor == own.processor]
+            else list(filter(own.matches, instance.options[name]))
             for name, own in plan.options.items()
         }
         space = Space(instance, options, plan.objective * (1 + 1e-9))

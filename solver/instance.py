@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..schemas import Mode, Problem, Total, Workload
 from ..schemas.problem import CARRIED_TOTALS
-from ..schemas.workload import US_PER_MS
+from ..schemas.workload import US_PER_MS, Read
 from .boards import Boards
 from .options import Option, options_of
 from .routes import Topology
@@ -52,7 +52,8 @@ class Instance:
         paces = {name: self.boards.paces(name) for name in self.processors}
         self.options = {n: list(options_of(problem, task, self.processors, paces)) for n, task in self.tasks.items()}
         self.ties = self._ties()
-        self.streams = self._streams()
+        self.streams_by_ends = self._streams()
+        self.streams = list(self.streams_by_ends.values())
         self.inputs: dict[str, list[Stream]] = {name: [] for name in self.tasks}
         self.outputs: dict[str, list[Stream]] = {name: [] for name in (*self.feeds, *self.tasks)}
         for stream in self.streams:
@@ -127,6 +128,9 @@ class Instance:
                 for size_bytes in sizes_bytes:
                     yield from (route.flow_us(size_bytes), route.delay_us(size_bytes)) if route.links else (1,)
 
+    def stream_of(self, reader: str, read: Read) -> Stream:
+        return self.streams_by_ends[read.source, reader if read.private else None]
+
     def widen(self) -> None:
         """List more of a mesh's routes."""
         self.topology = Topology(self.problem.hardware, self.prices, 4 * self.topology.breadth)
@@ -137,7 +141,7 @@ class Instance:
         groups = {name: task.network.same_variant_as or task.network.id for name, task in self.tasks.items()}
         return {name: leader for name, leader in groups.items() if leader in leaders}
 
-    def _streams(self) -> list[Stream]:
+    def _streams(self) -> dict[tuple[str, str | None], Stream]:
         streams: dict[tuple[str, str | None], Stream] = {}
         for name, task in self.tasks.items():
             for frame in task.frames:
@@ -147,7 +151,7 @@ class Instance:
                     stream.size_bytes = max(stream.size_bytes, read.size_bytes)
                     need = Need(read.frame, frame.number, read.periods_back * self.period_us)
                     stream.needs.setdefault(name, []).append(need)
-        return list(streams.values())
+        return streams
 
     def _current_readers(self, name: str) -> list[tuple[str, Stream]]:
         """The tasks that read this one's current frame, which never form a cycle, and through which streams."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from math import inf
 from time import monotonic
 
+from .. import rules
 from ..schemas import Mapping
 from .instance import Instance
 from .options import Option
@@ -12,6 +13,8 @@ from .plan import GAP, Plan
 from .space import Space, worthwhile
 
 WORTH_FINDING = 1 - 0.9 * GAP  # of the best objective; proving that there is nothing below it proves the optimum
+WRITING_S = 40e-6  # to write out and check one run or transfer
+REPORT_EVERY_S = 0.25
 
 
 class Ledger:
@@ -21,19 +24,24 @@ class Ledger:
         self,
         instance: Instance,
         end_s: float,
-        first_found: bool,
-        stop: threading.Event | None,
-        on_progress: Callable[["Ledger"], None] | None,
+        first_found: bool = False,
+        stop: threading.Event | None = None,
+        on_progress: Callable[[Mapping], None] | None = None,
     ) -> None:
-        self.instance, self.end_s, self.first_found = instance, end_s, first_found
-        self._stop, self._on_progress = stop, on_progress
+        self.instance, self.first_found = instance, first_found
+        entries = sum(1 + len(frame.reads) for task in instance.tasks.values() for frame in task.frames)
+        self._writing_s = entries * WRITING_S
+        self._end_s = end_s - self._writing_s
+        self._stop, self._on_progress, self._lock = stop, on_progress, threading.Lock()
+        self._reported: tuple[float, float] = inf, 0.0
+        self._report_s = -inf
         self.best: Plan | None = None
         self.bound = 0.0
         self.whole = self._narrowed = Space(instance, worthwhile(instance))
 
     @property
     def left_s(self) -> float:
-        return self.end_s - monotonic()
+        return self._end_s - monotonic()
 
     @property
     def cutoff(self) -> float:
@@ -41,36 +49,45 @@ class Ledger:
         return self.best.objective * WORTH_FINDING if self.best else inf
 
     def over(self) -> bool:
+        """Whether the question is answered, or may not be worked on any longer."""
         return self.bound >= self.cutoff or (self.first_found and self.best is not None) or self.halted()
 
     def halted(self) -> bool:
         return self.left_s <= 0 or bool(self._stop and self._stop.is_set())
 
+    def abandon(self) -> None:
+        self._end_s = -inf
+
     def space(self, keep: Callable[[Option], bool] | None = None) -> Space:
         """Where a better plan could still be, among all options or among some."""
-        narrowed = self._narrowed
-        if narrowed.cutoff > self.cutoff and not narrowed.empty:
-            self._narrowed = narrowed = Space(self.instance, narrowed.options, self.cutoff)
-        if keep is None or narrowed.empty:
+        narrowed, cutoff = self._narrowed, self.cutoff
+        if narrowed.empty or (keep is None and narrowed.cutoff == cutoff):
             return narrowed
-        kept = {name: list(filter(keep, options)) for name, options in narrowed.options.items()}
-        return Space(self.instance, kept, self.cutoff)
+        space = Space(self.instance, {n: list(filter(keep, each)) for n, each in narrowed.options.items()}, cutoff)
+        if keep is None:
+            self._narrowed = space
+        return space
 
     def offer(self, plan: Plan | None) -> None:
-        if plan and plan.within_limits and (not self.best or plan.objective < self.best.objective):
-            self.best = plan
-            self._report()
+        with self._lock:
+            if plan and plan.within_limits and (not self.best or plan.objective < self.best.objective):
+                self.best = plan
 
     def prove(self, bound: float) -> None:
-        if bound > self.bound:
-            self.bound = bound
-            self._report()
+        self.bound = max(self.bound, bound)
+
+    def report(self) -> None:
+        """Pass any news on, but not so often that writing it out slows the search."""
+        with self._lock:
+            if self._on_progress and (self.cutoff, self.bound) != self._reported and monotonic() >= self._report_s:
+                self._reported = self.cutoff, self.bound
+                self._on_progress(self.mapping())
+                self._report_s = monotonic() + REPORT_EVERY_S + 10 * self._writing_s
 
     def mapping(self) -> Mapping:
-        if self.best:
-            return self.best.mapping(self.bound)
-        return Mapping(status="infeasible") if self.bound == inf else Mapping(status="unknown", bound=self.bound)
-
-    def _report(self) -> None:
-        if self._on_progress:
-            self._on_progress(self)
+        """The answer as it stands, checked."""
+        if not self.best:
+            return Mapping(status="infeasible") if self.bound == inf else Mapping(status="unknown", bound=self.bound)
+        mapping = self.best.mapping(self.bound)
+        rules.check(self.instance.problem, mapping)
+        return mapping

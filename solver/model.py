@@ -1,6 +1,6 @@
 """A CP-SAT model of a space at some level of detail, and how it is searched."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -81,11 +81,12 @@ class Model:
     def solve(self, seconds: float, style: dict[str, Any], gap: float = GAP / 20) -> Result:
         """Minimise the objective, below the space's cutoff."""
         self.program.minimize(self.objective, self.space.cutoff)
-        return self.search(seconds, style | {"relative_gap_limit": gap})
+        return self.search(seconds, style | {"relative_gap_limit": gap}, self.ledger.over)
 
-    def search(self, seconds: float, style: dict[str, Any]) -> Result:
+    def search(self, seconds: float, style: dict[str, Any], stopped: Callable[[], bool]) -> Result:
         ledger, timing = self.ledger, self.timing
-        values, bound, finished = self.program.solve(min(seconds, ledger.left_s), ledger.halted, **LEAN | style)
+        ledger.report()
+        values, bound, finished = self.program.solve(min(seconds, ledger.left_s), stopped, **LEAN | style)
         if self.space.longest_us > LONGEST_US and not self.space.instance.ends_within(LONGEST_US):
             bound, finished = 0, False  # longer schedules were not looked at
         if not values:

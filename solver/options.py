@@ -34,6 +34,10 @@ class Option:
     accuracy_loss: float
     price: float = 0  # its share of the objective, whatever else is chosen
 
+    def matches(self, other: "Option") -> bool:
+        """Whether they differ in pace at most."""
+        return self.variant is other.variant and self.processor == other.processor
+
 
 def options_of(
     problem: Problem, task: Task, processors: Mapping[str, Processor], paces: Mapping[str, list[Pace]]

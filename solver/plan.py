@@ -143,4 +143,5 @@ def _placement(option: Option) -> Placement:
         latency_ms=option.latency_ms,
         basis=option.variant.basis.get(option.processor, "measured"),
         accuracy=option.variant.accuracy,
+        test_accuracy=option.variant.test_accuracy,
     )

@@ -21,7 +21,8 @@ from .space import Space
 FEW_PAIRS = 600  # of processors, over all streams: up to here, routing them all is cheap
 FEW_TASKS = 40
 ROUGH_GAP = 0.005
-PATIENCE_S = 1.0  # for a first try at a model
+PATIENCE = 0.2  # of the time, for a first try at a model
+PLACEMENT_S = 0.25
 GROWTH = 3
 WIDEST = 256  # the most routes listed between two processors by each merit
 
@@ -44,8 +45,9 @@ class Region:
 
 
 class Prover:
-    def __init__(self, ledger: Ledger, workers: int) -> None:
-        self.ledger, self.instance, self.workers = ledger, ledger.instance, workers
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.instance = ledger, ledger.instance
+        self.patience_s = max(ledger.left_s, 0) * PATIENCE
         contested = self.instance.contested
         fed = [stream for stream in contested if stream.source in self.instance.feeds]
         self.rough, self.exact = Detail(Frames.NONE, fed), Detail(Frames.ALL, contested, contested)
@@ -64,7 +66,7 @@ class Prover:
             if not (pending := [r for r in self.regions if r.ladder and r.bound < ledger.cutoff]):
                 return inf
             region = min(pending, key=lambda r: (r.timeouts, r.bound, r.extent))
-            seconds = PATIENCE_S * GROWTH**region.timeouts * (0.2 if region.extent is Extent.PLACEMENT else 1)
+            seconds = (PLACEMENT_S if region.extent is Extent.PLACEMENT else self.patience_s) * GROWTH**region.timeouts
             finished = self._step(region, min(seconds, 0.8 * ledger.left_s + 0.05))
             ledger.prove(min(region.bound for region in self.regions))
             region.timeouts += not finished

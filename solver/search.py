@@ -1,20 +1,23 @@
-"""The search."""
+"""The whole search: first plans, then proof and improvement side by side, then ties."""
 
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from math import inf
 from time import monotonic
 
-from .. import rules
 from ..schemas import Mapping, Problem
-from .construction import construct, draft_of, realise
+from .construction import draft_of, realise
 from .improvement import Improver
 from .instance import Instance
 from .ledger import Ledger
-from .orders import by_urgency
 from .plan import Draft
 from .proof import Prover
+from .ties import break_ties
+
+HEAD_START_S = 0.25  # most proofs are done by then, and helpers would only hold them up
+MOST_HELPERS = 3  # past this they would wait for each other to run Python
 
 
 def solve(
@@ -28,24 +31,47 @@ def solve(
     on_progress: Callable[[Mapping], None] | None = None,
     stop: threading.Event | None = None,
 ) -> Mapping:
-    """The best mapping of a resolved problem that the time allows, with what is proved about it."""
+    """The best mapping of a resolved problem that the time allows, with what is proved about it.
+
+    `hint` is a mapping of a neighbouring problem, valid here or not: the search starts from it, and among ties moves
+    few networks. `bound` is a lower bound that is already known. `first_found` asks only whether there is a mapping.
+    `on_progress` is given the best answer so far, a few times a second at most and from any thread. Setting `stop`
+    ends the search as the time limit would. Every mapping has passed the checker.
+    """
     end_s = monotonic() + (problem.time_limit_s if time_limit_s is None else time_limit_s)
-    instance = Instance(problem)
-    ledger = Ledger(instance, end_s, first_found, stop, on_progress and (lambda _: on_progress(ledger.mapping())))
-    space = ledger.whole
-    ledger.prove(inf if space.empty else bound or 0)
-    if hint and not ledger.over():
-        realise(ledger, draft_of(instance, hint), ledger.bound)
+    ledger = Ledger(Instance(problem), end_s, first_found, stop, on_progress)
+    ledger.prove(inf if ledger.whole.empty else bound or 0)
+    wish = draft_of(ledger.instance, hint) if hint and not ledger.whole.empty else Draft()
+    if wish.options and not ledger.over():
+        realise(ledger, wish, ledger.bound)
     if not ledger.over():
-        ledger.offer(construct(space, Draft(), by_urgency(space, {}), instance.price_per_us or 1))
-    improver = Improver(ledger)
-    for _ in range(8 if instance.price_per_us else 0):
-        if not ledger.over():
-            improver.restart()
-    if not ledger.over():
-        prover = Prover(ledger, workers or os.cpu_count() or 1)
-        while not ledger.over():
-            improver.run(prover.advance() * 0.5)
-    mapping = ledger.mapping()
-    rules.check(problem, mapping)
-    return mapping
+        _search(ledger, workers or os.cpu_count() or 1)
+    if not first_found:
+        break_ties(ledger, wish)
+    return ledger.mapping()
+
+
+def _search(ledger: Ledger, workers: int) -> None:
+    """This thread proves, and improves whenever a proof stalls. Any other workers only improve."""
+    improver, done = Improver(ledger, seed=0), threading.Event()
+    improver.begin()
+    if ledger.over():
+        return
+
+    def help_out(seed: int) -> None:
+        if not done.wait(HEAD_START_S):
+            Improver(ledger, seed).run(inf)
+
+    with ThreadPoolExecutor(MOST_HELPERS) as pool:
+        helpers = [pool.submit(help_out, seed) for seed in range(1, min(workers, MOST_HELPERS + 1))]
+        try:
+            prover = Prover(ledger)
+            while not ledger.over():
+                improver.run(prover.advance())
+        except BaseException:
+            ledger.abandon()
+            raise
+        finally:
+            done.set()
+    for helper in helpers:
+        helper.result()

@@ -69,6 +69,20 @@ class Sharing:
             others = [i for h, intervals in zip(holds, held, strict=True) if h.resident != resident for i in intervals]
             program.cumulative([(i, 1) for i in own] + [(i, len(own)) for i in others], len(own))
 
+    def go_round(self, holds: list[Hold]) -> None:
+        """Implied: counted from the longest, the holds fit in one period. That shows at once how little room is left."""
+        if len(holds) < 3 or not self._repeats(holds):
+            return
+        program, period_us, intervals = self.program, self.period_us, []
+        pivot, *others = sorted(holds, key=lambda hold: -hold.length_us)
+        for start, length_us, *_ in others:
+            offset = program.integer(pivot.length_us, period_us - length_us)
+            first, last = start.low_us - pivot.start.high_us, start.high_us - pivot.start.low_us
+            laps = program.integer(first // period_us, last // period_us)
+            program.linear([(start.variable, 1), (pivot.start.variable, -1), (offset, -1), (laps, -period_us)], 0, 0)
+            intervals.append(program.interval(offset, 0, length_us, TRUE))
+        program.no_overlap(intervals)
+
     def divide(self, flows: list[tuple[Hold, float]], capacity_mbps: float) -> None:
         """The flows on a link stay within its bandwidth."""
         repeats = self._repeats([hold for hold, _ in flows])

@@ -48,6 +48,13 @@ class Turns(NamedTuple):
         at = bisect_right(starts_us, start_us % period_us)
         return Turns(period_us, (*starts_us[:at], start_us % period_us, *starts_us[at:]), (*runs[:at], run, *runs[at:]))
 
+    def without(self, start_us: int, run: Option) -> "Turns":
+        period_us, starts_us, runs = self
+        if not run.hold_us:
+            return self
+        at = bisect_right(starts_us, start_us % period_us)
+        return Turns(period_us, starts_us[: at - 1] + starts_us[at:], runs[: at - 1] + runs[at:])
+
 
 def _switch_us(resident: Hashable, run: Option) -> int:
     return run.switch_us and (run.switch_us if run.resident != resident else 0)
@@ -63,8 +70,12 @@ class Traffic(NamedTuple):
 
     def earliest(self, ready_us: int, flow_us: int, mbps: float) -> int | None:
         period_us, capacity_mbps, steps_us, loads_mbps = self
-        if flow_us > period_us:
+        laps, flow_us = divmod(flow_us, period_us)  # a flow of a period or more never stops
+        if laps and exceeds(max(loads_mbps) + laps * mbps, capacity_mbps):
             return None
+        if not flow_us:
+            return ready_us
+        mbps *= laps + 1
         start_us, offset_us = ready_us, ready_us % period_us
         lap_us, index = ready_us - offset_us, bisect_right(steps_us, offset_us) - 1
         while start_us - ready_us < period_us:
@@ -80,6 +91,9 @@ class Traffic(NamedTuple):
 
     def booking(self, start_us: int, flow_us: int, mbps: float) -> "Traffic":
         period_us, steps_us, loads_mbps = self.period_us, list(self.steps_us), list(self.loads_mbps)
+        laps, flow_us = divmod(flow_us, period_us)
+        if laps:
+            loads_mbps = [load_mbps + laps * mbps for load_mbps in loads_mbps]
 
         def split(at_us: int) -> int:
             index = bisect_right(steps_us, at_us)
@@ -96,3 +110,16 @@ class Traffic(NamedTuple):
             for index in range(split(low_us), split(high_us) if high_us < period_us else len(steps_us)):
                 loads_mbps[index] += mbps
         return Traffic(period_us, self.capacity_mbps, tuple(steps_us), tuple(loads_mbps))
+
+
+def first_opening_us(loads: list[Traffic], ready_us: int, flow_us: int, mbps: float) -> int | None:
+    """The first time at which every link of a route has room."""
+    at_us, settled = ready_us, not flow_us
+    while not settled:
+        settled = True
+        for load in loads:
+            free_us = load.earliest(at_us, flow_us, mbps)
+            if free_us is None or free_us - ready_us >= load.period_us:
+                return None
+            at_us, settled = free_us, settled and free_us == at_us
+    return at_us

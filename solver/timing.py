@@ -234,16 +234,14 @@ class Timing:
         return [(*shape, self.program.sum_of(flags)) for shape, flags in alike.items()]
 
     def _share_processors(self) -> None:
+        chosen = self.assignment.chosen
         for options in self.assignment.on.values():
-            self.sharing.take_turns(
-                [
-                    Hold(
-                        self.starts[o.task, frame.number], o.hold_us, self.assignment.chosen[o], o.resident, o.switch_us
-                    )
-                    for o in options
-                    for frame in self.frames[o.task]
-                    if o.hold_us
-                ]
+            runs = [(o, self.starts[o.task, f.number]) for o in options if o.hold_us for f in self.frames[o.task]]
+            self.sharing.take_turns([Hold(start, o.hold_us, chosen[o], o.resident, o.switch_us) for o, start in runs])
+            settled = [task for task in dict.fromkeys(o.task for o in options) if len(self.space.hosts[task]) == 1]
+            holds_us = {task: min(option.hold_us for option in self.space.options[task]) for task in settled}
+            self.sharing.go_round(
+                [Hold(self.starts[t, f.number], us, TRUE) for t, us in holds_us.items() if us for f in self.frames[t]]
             )
 
     def _share_links(self) -> None:

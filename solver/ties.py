@@ -1,0 +1,57 @@
+"""Among plans as good as the best: the most accurate, then the fewest moves, then no needless waiting. Without proof."""
+
+from .ledger import Ledger
+from .model import PACKING, Detail, Frames, Model
+from .options import Option
+from .plan import Draft, Plan
+from .program import TooLarge
+from .space import Space
+from .waiting import without_waiting
+
+TIE_S = 0.1
+FEW_OPTIONS = 100  # up to here a network may change processor to gain accuracy, and not only variant
+MOVE_AS_LOSS = 1e-7  # moving a network weighs less than any difference in accuracy that could be measured
+
+
+def break_ties(ledger: Ledger, wish: Draft) -> None:
+    if ledger.best and not ledger.halted():
+        ledger.best = without_waiting(_preferred(ledger, ledger.best, wish) or ledger.best)
+
+
+def _preferred(ledger: Ledger, plan: Plan, wish: Draft) -> Plan | None:
+    """Solve for accuracy and few moves among the options that might give either, with the objective as a limit."""
+    instance, homes = ledger.instance, {name: option.processor for name, option in wish.options.items()}
+    roaming = sum(map(len, instance.options.values())) <= FEW_OPTIONS
+
+    def tempting(option: Option, own: Option) -> bool:
+        if option.processor == homes.get(option.task) != own.processor:
+            return option.accuracy_loss <= own.accuracy_loss
+        near = roaming or option.processor == own.processor
+        return near and option.accuracy_loss < own.accuracy_loss and option.price <= own.price * (1 + 1e-9)
+
+    if not any(tempting(o, own) for name, own in plan.options.items() for o in instance.options[name]):
+        return None
+    options = {
+        n: [o for o in instance.options[n] if o.matches(own) or tempting(o, own)] for n, own in plan.options.items()
+    }
+    limit = plan.objective * (1 + 1e-9)
+    space = Space(instance, options, limit)
+    if space.empty or all(len(each) == 1 for each in space.options.values()):
+        return None
+    try:
+        model = Model(ledger, space, Detail(Frames.ALL, instance.contested, instance.contested), stand_ins=False)
+    except TooLarge:
+        return None
+
+    def regret(option: Option) -> float:
+        return option.accuracy_loss + MOVE_AS_LOSS * (homes.get(option.task, option.processor) != option.processor)
+
+    least = {name: min(map(regret, each)) for name, each in space.options.items()}
+    regrets = [(flag, regret(option) - least[option.task]) for option, flag in model.assignment.chosen.items()]
+    model.program.at_most(model.objective, limit)
+    model.program.minimize(regrets, sum(regret(own) - least[name] for name, own in plan.options.items()))
+    model.hint(plan)
+    found = model.search(TIE_S, PACKING, ledger.halted).plan
+    if found and found.within_limits and found.objective <= limit:
+        return found if sum(map(regret, found.options.values())) < sum(map(regret, plan.options.values())) else None
+    return None

@@ -62,7 +62,7 @@ def quantize(
     data_dir: DataDir = None,
 ) -> None:
     """Make a low-bit variant of a model, or retrieve it if it was made before."""
-    if bits is None and max_drop is None and not (hardware or curve or precision):
+    if bits is None and max_drop is None and not (hardware or curve or precision or method != "auto"):
         raise InputError("", "say what is wanted: --bits, --max-drop, --hardware, --precision or --curve.")
     if curve and (bits or max_drop or precision):
         raise InputError("--curve", "this chooses the sizes itself. Leave out --bits, --max-drop and --precision.")

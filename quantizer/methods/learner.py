@@ -28,7 +28,7 @@ RATES_AFRESH = {"adam": 0.05, "sgd": 0.1}
 BIAS_UNIT = 0.2  # Of the spread of a layer's outputs: the size that Adam's learning rate is a share of.
 CALIBRATION_SAMPLES, CALIBRATION_VALUES, PROBE_SAMPLES = 256, 2**26, 64
 MOST_PATCHES, MOST_PATCH_VALUES = 4096, 2**21  # For one layer.
-LOOKS = 10  # How often a stretch of training looks whether it has reached `stop_at`.
+FEWEST_LOOKS, MOST_STEPS_UNSEEN = 10, 100  # How often a stretch of training looks whether it has reached `stop_at`.
 
 
 class Learner:
@@ -134,7 +134,10 @@ class Learner:
             if after_step:
                 after_step(steps[number])
             progress((number + 1) / len(steps))
-            if options.stop_at is not None and (number + 1) % ceil(len(steps) / LOOKS) == 0:
+            if (
+                options.stop_at is not None
+                and (number + 1) % min(ceil(len(steps) / FEWEST_LOOKS), MOST_STEPS_UNSEEN) == 0
+            ):
                 reached = self.study.validate(draft()).accuracy >= options.stop_at
             return reached
 

@@ -193,6 +193,10 @@ def costs(network: Network, objective: str | list[float]) -> np.ndarray | None:
     return rho / (rho.sum() + TINY)
 
 
+def eight_bit_weights(network: Network) -> Draft:
+    return Draft({name: round_nearest(network.matrix(layer), BYTE) for name, layer in network.layers.items()})
+
+
 def make(weight_methods: Mapping[str, Method], study: Study, recipe: Recipe, progress: Progress) -> Draft:
     rho = costs(study.network, recipe.options.objective)
     weights = _weights(weight_methods, study, recipe, progress.part(0, 0.5))
@@ -208,8 +212,7 @@ def make(weight_methods: Mapping[str, Method], study: Study, recipe: Recipe, pro
 def _weights(methods: Mapping[str, Method], study: Study, recipe: Recipe, progress: Progress) -> Draft:
     network, named = study.network, recipe.options.weights
     if named is None and Limits.of(network, recipe).hold([BYTE] * len(network.layers)):
-        weights = {name: round_nearest(network.matrix(layer), BYTE) for name, layer in network.layers.items()}
-        return Draft(weights, effort=recipe.effort)
+        return replace(eight_bit_weights(network), effort=recipe.effort)
     method = named or "auto"
     options = Options.model_validate(recipe.options.model_dump(exclude={*MupodOptions.model_fields}))
     max_drop = WEIGHTS_SHARE * recipe.max_drop if named and recipe.max_drop is not None else None

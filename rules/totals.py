@@ -60,7 +60,10 @@ def board_peak_w(layout: Layout, board: str) -> float:
 def against_limits(layout: Layout, found: dict[Total, float]) -> dict[Total, float]:
     """What counts against a limit on each total: all but the parts that are owned."""
     bought = [layout.parts[name] for name in layout.carried.difference(layout.problem.owned)]
-    return found | {total: sum(part.figure(total) for part in bought) for total in CARRIED_TOTALS}
+    counted = dict(found)
+    for total in CARRIED_TOTALS:
+        counted[total] = sum(part.figure(total) for part in bought)
+    return counted
 
 
 def check_limits(layout: Layout, found: dict[Total, float]) -> None:

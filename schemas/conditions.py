@@ -12,23 +12,29 @@ from .problem import CARRIED_TOTALS, Condition, Problem, Total
 from .rates import asked_rates_hz, in_order
 
 Holder = TypeVar("Holder", Processor, Board)
+FIGURES = ("bandwidth", "memory", "speed", "limits")  # the fields of a Condition beside `down`
 
 
 def condition_of(problem: Problem, down: Iterable[str] = (), scenarios: Iterable[str] = ()) -> Condition:
     """Lost parts and named scenarios as one condition. Where scenarios overlap, the worse figure holds."""
     parts, named = problem.hardware.parts(), {s.id: s for s in problem.fallbacks.scenarios}
-    lost = set(down)
-    for part in sorted(lost - parts.keys()):
+    lost, scenarios = sorted(set(down)), list(scenarios)
+    for part in (part for part in lost if part not in parts):
         raise InputError("down", f"no part is called '{part}'. {suggest(part, parts)}")
-    figures: dict[str, dict] = {"bandwidth": {}, "memory": {}, "speed": {}, "limits": {}}
-    for name in scenarios:
-        if name not in named:
-            raise InputError("scenario", f"no scenario is called '{name}'. {suggest(name, named)}")
-        lost.update(named[name].down)
-        for field, worst in figures.items():
-            for key, value in getattr(named[name], field).items():
-                worst[key] = min(value, worst.get(key, value))
-    return Condition.model_validate({"down": sorted(lost), **figures})
+    for name in (name for name in scenarios if name not in named):
+        raise InputError("scenario", f"no scenario is called '{name}'. {suggest(name, named)}")
+    return worst_of([Condition(down=lost), *(named[name] for name in scenarios)])
+
+
+def worst_of(conditions: Iterable[Condition]) -> Condition:
+    """Every part that any of them has lost, and the lowest of each figure."""
+    down, figures = set(), {name: {} for name in FIGURES}
+    for condition in conditions:
+        down.update(condition.down)
+        for name, lowest in figures.items():
+            for key, value in getattr(condition, name).items():
+                lowest[key] = min(value, lowest.get(key, value))
+    return Condition(down=sorted(down), **figures)
 
 
 def under(problem: Problem, condition: Condition) -> Problem:
@@ -68,7 +74,7 @@ def confined(problem: Problem, parts: Collection[str]) -> Problem:
 
 def running_weights(problem: Problem) -> dict[Total, float]:
     """What is left to minimise once the hardware is chosen."""
-    weights = {total: weight for total, weight in problem.weights.items() if weight and total not in CARRIED_TOTALS}
+    weights: dict[Total, float] = {t: w for t, w in problem.weights.items() if w and t not in CARRIED_TOTALS}
     return weights or {"power_w" if problem.application.periodic else "latency_ms": 1.0}
 
 
@@ -116,7 +122,8 @@ def lowest_rates_hz(application: Application) -> dict[str, float]:
 
 
 def _tighter(problem: Problem, condition: Condition) -> dict[Total, float]:
-    return problem.limits | {t: min(limit, problem.limits.get(t, limit)) for t, limit in condition.limits.items()}
+    both = problem.limits | condition.limits
+    return {total: min(limit, problem.limits.get(total, limit)) for total, limit in both.items()}
 
 
 def _what_is_left(hardware: Hardware, condition: Condition) -> Hardware:

@@ -2,7 +2,7 @@
 
 from threading import Event
 
-from ...schemas import InputError, Mapping, Problem, Workload
+from ...schemas import InputError, Mapping, Problem, Total, Workload
 from ...schemas.errors import suggest
 from ...schemas.problem import Pin
 from ...schemas.reports import Comparison
@@ -59,7 +59,7 @@ def _compared(problem: Problem, mapping: Mapping, other: Mapping, subject: str) 
             message=phrases.sentence(f"{subject} {verdict.get(other.status, 'is feasible')}"), other=other
         )
     change = other.objective - mapping.objective
-    changes = {total: round(amount - mapping.totals[total], 9) for total, amount in other.totals.items()}
+    changes: dict[Total, float] = {t: round(amount - mapping.totals[t], 9) for t, amount in other.totals.items()}
     shifts = [
         f"{phrases.TOTALS[total][0]} from {mapping.totals[total]:.4g} to "
         + phrases.quantity(float(f"{other.totals[total]:.4g}"), phrases.TOTALS[total][1])

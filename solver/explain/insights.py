@@ -1,6 +1,6 @@
 """How tight a mapping is. Nothing here solves, so it can go into every answer."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...rules import Layout, placement, runs, totals, transfers
@@ -51,7 +51,7 @@ def _utilisation(layout: Layout, span_us: int) -> Iterator[Utilisation]:
     for board in hardware.boards:
         if board.max_power_w is not None:
             yield of(board.id, "max_power_w", totals.board_peak_w(layout, board.id), board.max_power_w)
-    bits = Counter()
+    bits: dict[str, float] = defaultdict(float)
     for link, deliveries in transfers.channels(layout):
         bits[link.id] = max(bits[link.id], sum(delivery.bits for delivery in deliveries))
     for link in hardware.links:

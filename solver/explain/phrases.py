@@ -97,6 +97,11 @@ def too_little(problem: Problem, networks: list[Network]) -> str:
     return f"that is too little for {listed(network.id for network in networks)}"
 
 
+def homeless(problem: Problem, networks: list[Network]) -> str:
+    names = listed(network.id for network in networks if not ways_to_run(problem, network))
+    return names and f"no variant of {names} can run there"
+
+
 def able_hosts(problem: Problem, network: Network) -> list[str]:
     return list(dict.fromkeys(host for _, host in ways_to_run(problem, network)))
 
@@ -111,6 +116,7 @@ def ways_to_run(problem: Problem, network: Network) -> list[tuple[Variant, str]]
         and (not pin or pin.processor == processor.id)
         for variant in network.variants
         if variant.score >= network.min_accuracy
+        and (not pin or pin.variant in (None, variant.id))
         and processor.id in variant.latency_ms
         and narrowest_holding(variant.precision, processor.precisions)
     ]

@@ -138,7 +138,7 @@ def _of_network(path: str, network: Network) -> Iterator[Requirement]:
 
     if not network.piece:
         yield from of("same_variant_as", "tie", "", None, detail=lambda *_: "the two must take the same variant")
-    yield from of("processors", "choice of processors", "", None, needed=hosts)
+    yield from of("processors", "choice of processors", "", None, needed=hosts, detail=phrases.homeless)
     yield from of(
         "min_accuracy",
         "accuracy floor",
@@ -160,7 +160,9 @@ def _pin(name: str, pin: Pin) -> Requirement:
         return next(({"processor": placed.processor.id} for placed in copies), None)
 
     value = pin.model_dump(exclude_none=True)
-    return Requirement(pointer("pinned", name), f"the pin of {name}", value, "", None, changed, needed)
+    return Requirement(
+        pointer("pinned", name), f"the pin of {name}", value, "", None, changed, needed, detail=phrases.homeless
+    )
 
 
 def _limit(total: Total, limit: float) -> Requirement:
@@ -211,7 +213,7 @@ def _of_holder(group: str, holder: Processor | Board) -> Iterator[dict[str, Any]
 
     stated = {field: value for field in phrases.CAPACITIES if (value := getattr(holder, field, None)) is not None}
     for capacity, value in (stated | holder.resources).items():
-        noun, unit = phrases.CAPACITIES.get(capacity, (capacity, ""))
+        noun, unit = phrases.CAPACITIES.get(capacity, (f"{capacity} capacity", ""))
         yield {
             "path": pointer(capacity) if capacity in stated else pointer("resources", capacity),
             "subject": f"the {noun} of {holder.id}",

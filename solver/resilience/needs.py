@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
-from ...schemas import Application, Hardware
-from ...schemas.rates import in_order
+from ...schemas import Application, Hardware, Network
+from ...schemas.rates import asked_rates_hz, in_order
 
 MOST_ALTERNATIVES = 64
 
@@ -67,14 +67,21 @@ class Needs:
 
         return list(islice(ways(self.with_required(names)), MOST_ALTERNATIVES))
 
+    def sensors_for(self, networks: Iterable[Network]) -> list[str]:
+        """Those that these networks could read, and those that no network ever read."""
+        read = {given.source for network in networks for given in network.inputs}
+        dropped = {given.source for network in self.networks.values() for given in network.inputs} - read
+        return [sensor.id for sensor in self.application.sensors if sensor.id not in dropped]
+
     def by_importance(self) -> list[str]:
-        """Essential networks first, then by priority. A network matters as much as any that requires it."""
-        vital = set(essential(self.application))
-        ranked = sorted(self.networks.values(), key=lambda n: (n.id not in vital, -n.priority))
-        position = {network.id: index for index, network in enumerate(in_order(self.application))}
-        order: dict[str, None] = {}
-        for network in ranked:
-            if network.id not in order:
-                needed = self.with_required([network.id]) & position.keys()
-                order |= dict.fromkeys(sorted(needed, key=position.__getitem__))
-        return list(order)
+        """Essential networks first, then by priority. Of equals the lightest come first, so that more are kept."""
+        vital, rates_hz = set(essential(self.application)), asked_rates_hz(self.application)
+
+        def rank(network: Network) -> tuple[bool, float, float]:
+            least_ms = min((ms for variant in network.variants for ms in variant.latency_ms.values()), default=0)
+            load = least_ms * network.runs_per_frame * rates_hz.get(network.id, 1)
+            return network.id not in vital, -network.priority, load
+
+        # The earlier pieces of a model are of no use without the last, which needs them.
+        wholes = (network for network in self.networks.values() if not network.piece or network.piece.of == network.id)
+        return [network.id for network in sorted(wholes, key=rank)]

@@ -123,7 +123,7 @@ class FallbackPlanner:
         if some is None:
             kept = Mapping(status="infeasible" if trials.all_proved else "unknown")
         else:
-            conceded = degradation.conceded(granted)
+            conceded = degradation.wishes.problem_with(granted)
             best = self._trials().best(conceded, some, share=1)
             kept = self._calmer(conceded, damage, Fallback.of(best if best.found else some))
         return Known(damage, degradation.described(granted, kept), frozenset(degradation.refused))

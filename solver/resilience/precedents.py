@@ -9,7 +9,7 @@ from ...rules.checker import OPTIMALITY_GAP
 from ...schemas import Fallback, Mapping, Problem
 from ...schemas.conditions import conceding
 from .damage import Damage
-from .degradation import Granted
+from .wishes import Granted
 
 MOST_MAPPINGS_TRIED = 8
 

@@ -29,9 +29,10 @@ class Selection:
             name: sum(problem.weights.get(total, 0) * part.figure(total) for total in CARRIED_TOTALS)
             for name, part in self._parts.items()
         }
-        sums = {figure: sum(part.figure(figure) for part in self._parts.values()) for figure in TIE_BREAKERS}
+        sums = [sum(part.figure(figure) for part in self._parts.values()) for figure in TIE_BREAKERS]
         self.burdens = {
-            name: PER_PART + sum(part.figure(figure) / whole for figure, whole in sums.items() if whole)
+            name: PER_PART
+            + sum(part.figure(figure) / whole for figure, whole in zip(TIE_BREAKERS, sums, strict=True) if whole)
             for name, part in self._parts.items()
         }
         self._quorums: list[tuple[dict[str, int], int]] = [({s.at: 1}, 1) for s in problem.application.sensors]

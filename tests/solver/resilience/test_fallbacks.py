@@ -52,7 +52,7 @@ def test_fallbacks_agree_with_exhaustive_search(problem, scenario):
         assert fallback.proved
         assert fallback.complete == (best is not None)
         if fallback.found and not fallback.complete:
-            lowered = [name for name in fallback.reduced if "accuracy" in fallback.why[name]]
+            lowered = [name for name in fallback.reduced if "an accuracy" in fallback.why[name]]
             best = optimum(conceding(left, fallback.given_up, lowered, fallback.rates_hz))
         assert best is None or fallback.objective == approx(best, rel=2e-4, abs=1e-6)
         assert fallback.why.keys() == {*fallback.given_up, *fallback.reduced}
@@ -140,6 +140,22 @@ def test_the_highest_priority_is_kept_with_all_that_it_needs():
     chain = network("feed", {"host": 10}), network("avoid", {"host": 20}, ["feed"], priority=5)
     fallback = without(crowded(network("map", {"host": 20}, priority=2), *chain, network("log", {"host": 10})), "npu")
     assert (fallback.status, fallback.given_up, fallback.reduced) == ("optimal", ["map"], [])
+
+
+def test_what_a_lost_network_needed_goes_back_to_its_own_priority():
+    chain = network("feed", {"host": 30}), network("avoid", {"host": 50}, ["feed"], priority=5)
+    assert without(crowded(*chain, network("map", {"host": 30}, priority=2)), "npu").given_up == ["feed", "avoid"]
+
+
+def test_of_equal_priorities_more_are_kept():
+    networks = [network(name, {"host": ms}) for name, ms in {"large": 35, "x": 15, "y": 15}.items()]
+    assert without(crowded(*networks), "npu").given_up == ["large"]
+
+
+def test_accuracy_drops_no_further_than_it_must():
+    variants = [variant({"host": ms}, f"w{ms}", accuracy=ms / 100) for ms in (10, 20, 30, 50)]
+    fallback = without(crowded(network("x", variants=variants, min_accuracy=0.5, fallback_accuracy=0)), "npu")
+    assert (fallback.reduced, fallback.placements["x"].variant) == (["x"], "w30")
 
 
 def test_accuracy_and_rate_go_before_a_network_does_and_the_least_important_first():

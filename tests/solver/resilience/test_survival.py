@@ -1,13 +1,20 @@
 from itertools import combinations, pairwise, permutations
 
 import pytest
+from hypothesis import assume, given
 from pytest import approx
 
+from fatbit.schemas import Condition
+from fatbit.schemas.conditions import confined, under
+from fatbit.solver import solve
 from fatbit.solver.explain import conflict
 from fatbit.solver.resilience import caveats, report
+from fatbit.solver.resilience.degradation import Degradation
 from fatbit.solver.resilience.planning import FallbackPlanner
 from fatbit.solver.resilience.survival import survive
+from fatbit.solver.trials import Trials
 from tests.solver.systems import link, network, processor, sensor, star, system
+from tests.solver.tiny import problems, seeded
 
 
 def shop(*networks, **terms):
@@ -47,6 +54,30 @@ def test_the_best_design_counts_its_spares(problem, objective, chosen):
     found = report(problem, mapping, fallbacks)
     assert found.survives == problem.survive
     assert set(found.on_board.parts) == {*mapping.parts, *mapping.spares}
+
+
+def by_trying_every_set(problem):
+    """The least cost plus latency of any set of parts that survives a failure."""
+    parts, free, values = problem.hardware.parts(), problem.but(survive=0, objective={"latency_ms": 1}), []
+    names = [each.id for each in problem.application.networks]
+    for chosen in (set(some) for count in range(len(parts) + 1) for some in combinations(parts, count)):
+        healthy = confined(free, chosen)
+        if healthy.hardware.parts().keys() == chosen and (mapping := solve(healthy)).found:
+            failed = (under(healthy.but(pinned={}), Condition(down=[part])) for part in chosen)
+            if all(Degradation(left, Trials(60)).barely_running(names).found for left in failed):
+                values.append(mapping.objective + sum(parts[name].cost for name in chosen))
+    return min(values, default=None)
+
+
+@seeded(20)
+@given(problems())
+def test_a_design_agrees_with_trying_every_set_of_parts(problem):
+    assume(len(problem.hardware.parts()) <= 8)
+    quick = problem.fallbacks.but(max_mode_change_ms=10_000)
+    problem = problem.but(survive=1, objective={"cost": 1, "latency_ms": 1}, limits={}, fallbacks=quick)
+    mapping, best = survive(problem), by_trying_every_set(problem)
+    assert mapping.status == ("infeasible" if best is None else "optimal")
+    assert best is None or mapping.objective == approx(best, rel=2e-4)
 
 
 def test_a_swarm_keeps_the_cheapest_ring_of_links():

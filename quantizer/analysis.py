@@ -45,6 +45,10 @@ class Analysis:
         self._losses: dict[tuple[str, int], float] = {}
         self._record(progress)
 
+    def first(self, samples: int) -> Sequence[Values]:
+        """The feeds that hold the first so many samples."""
+        return self.feeds[: -(-len(self.feeds) * samples // self.samples)]
+
     def patches(self, layer: Layer, batches: Sequence[Values]) -> Tensor:
         """The layer's input at places that are the same in every pass, as (groups, count, columns)."""
         places = self.samples * self.network.macs[layer.name] // layer.size
@@ -69,7 +73,7 @@ class Analysis:
     @cached_property
     def delicate(self) -> set[str]:
         """The activations for which one plain 8-bit grid is too coarse, as where channels differ widely in range."""
-        feeds = self.feeds[: -(-len(self.feeds) * DELICACY_SAMPLES // self.samples)]
+        feeds = self.first(DELICACY_SAMPLES)
         losses = dict.fromkeys(self.spreads, 0.0)
 
         def watch(name: str, x: Tensor) -> Tensor:
@@ -113,7 +117,7 @@ class Analysis:
         squared product with a change of weights is, on average, that change's loss.
         """
         layers, totals = self.network.layers, {}
-        feeds = self.feeds[: -(-len(self.feeds) * GRADIENT_SAMPLES // self.samples)]
+        feeds = self.first(GRADIENT_SAMPLES)
         names = [name for layer in layers.values() for name in (layer.name, layer.bias) if name]
         rounds = min(GRADIENT_ROUNDS, len(feeds))
         for number in range(rounds):

@@ -16,6 +16,7 @@ from .network import Changes, Format, Layer, Values
 from .progress import Progress
 from .rounding import round_compensating, round_coupled, round_nearest
 
+FEW_SAMPLES, FEW_SAMPLES_ABOVE_BITS = 128, 4  # Small errors need few samples to correct them.
 LOCAL_SHARE = 0.05  # Of the layer's own curvature in a guided one, for the directions that the guide's samples missed.
 
 
@@ -29,7 +30,9 @@ def compensate(
     progress: Progress,
 ) -> Draft:
     """Codes and biases for the given width of each layer and format of each operand."""
-    network, batches = analysis.network, [dict(feed) for feed in analysis.feeds]
+    narrowest = min(*widths.values(), *(grid.bits for grid in inputs.values()), BYTE)
+    feeds = analysis.first(FEW_SAMPLES) if narrowest > FEW_SAMPLES_ABOVE_BITS else analysis.feeds
+    network, batches = analysis.network, [dict(feed) for feed in feeds]
     work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize)
     changes = Changes(inputs=_simulated(inputs))
     for step in network.walk(work.batches, changes):
@@ -83,10 +86,11 @@ class _Pass:
             patches, grid = (patches - layer.by_column(grid.shift)) * gain, grid.grid
         if grid and grid.bits < BYTE:
             patches = grid(patches)
-        mean_patch, mean_output = (x.mean(1, keepdim=True) * bool(layer.bias) for x in (patches, record.outputs))
+        outputs = record.outputs[:, : patches.shape[1]]
+        mean_patch, mean_output = (x.mean(1, keepdim=True) * bool(layer.bias) for x in (patches, outputs))
         patches -= mean_patch
         curvature = Curvature.of_patches(patches) if is_changed else record.curvature
-        matrix = _corrected(matrix / gain, patches, record.outputs - mean_output, curvature)
+        matrix = _corrected(matrix / gain, patches, outputs - mean_output, curvature)
         if guide := self.guides.get(layer.name):
             guided = _unit_trace(guide.across_columns * gain * gain.mT) + LOCAL_SHARE * _unit_trace(covariance(patches))
             codes = round_coupled(matrix, bits, Curvature.of(guided), guide.across_rows)

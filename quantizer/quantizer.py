@@ -24,6 +24,7 @@ from .scoring import Scorer, default_metric
 from .study import Study, Subject
 
 CURVE_BITS = (2, 3, 4, 6, 8)
+MACS_WORTH_THREADS = 1e8  # For a smaller model, threads mostly wait for each other, at great cost on a busy machine.
 FLOAT_BITS = {"fp16": 16, "fp32": 32}
 NEAR_CHANCE = (
     "the float model scores {:.1%} on this data, little better than chance. Check the preprocessing (scale, mean, "
@@ -76,12 +77,20 @@ class Quantizer:
         """A variant for each recipe, by default at 2, 3, 4, 6 and 8 bits."""
         recipes = [Recipe(bits=bits) for bits in CURVE_BITS] if recipes is None else [*recipes]
         # The narrowest needs the fullest analysis, which then serves the rest.
-        order = sorted(set(range(len(recipes))), key=lambda number: recipes[number].bits or inf)
+        order = sorted((range(len(recipes))), key=lambda number: recipes[number].bits or inf)
         share = 1 / max(1, len(recipes))
         made = {n: self._make(recipes[n], self._progress.part(i * share, (i + 1) * share)) for i, n in enumerate(order)}
         return [made[number] for number in range(len(recipes))]
 
     def _make(self, recipe: Recipe, progress: Progress) -> Quantized:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1 if self.facts.macs < MACS_WORTH_THREADS else threads)
+        try:
+            return self._make_and_score(recipe, progress)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _make_and_score(self, recipe: Recipe, progress: Progress) -> Quantized:
         subject = self._subject
         progress.part(0, 0, "Scoring the float model")(0)
         metric = recipe.metric or default_metric(subject.training.samples.labels, self.facts)

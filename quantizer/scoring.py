@@ -1,6 +1,5 @@
 """The one scorer: a variant's exported file against the original's, in ONNX Runtime under its default settings."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from math import prod, sqrt
 
@@ -12,30 +11,11 @@ from ..graph import open_session
 from ..schemas import InputError
 from ..schemas.models import ModelFacts
 from ..schemas.variants import Metric, TestScore
+from .drop import Z_TWO_SIDED, Classifier, Estimate, are_probabilities, counted_drop, standard_error
 from .feeds import Selection
-
-Z_TWO_SIDED, Z_ONE_SIDED = 1.96, 1.645  # For 95%.
-TEMPERATURES = np.geomspace(0.1, 10, 41)
-UNSEEN_LOSS = 0.25  # One imagined sample with this loss keeps a small, flawless validation set from seeming certain.
 
 Outputs = list[np.ndarray]
 """Each of a model's outputs, with a first axis that counts samples."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """How much accuracy a variant loses."""
-
-    float_accuracy: float
-    drop: float
-    margin: float
-
-    @property
-    def accuracy(self) -> float:
-        return float(np.clip(self.float_accuracy - self.drop, 0, 1))
-
-    def keeps(self, max_drop: float) -> bool:
-        return self.drop + self.margin <= max_drop
 
 
 def default_metric(labels: np.ndarray | None, facts: ModelFacts) -> Metric:
@@ -66,22 +46,15 @@ class Scorer:
         return self._scores(self.float_outputs)
 
     def estimate(self, variant: bytes) -> Estimate:
-        """The drop, sample by sample against the float model.
-
-        For a classifier, counting right answers is noisy: most changed answers are near ties, won and lost by luck. So
-        each is charged the gap between the float model's probabilities for the two classes, unless labels refute that.
-        """
+        """The drop, sample by sample against the float model."""
         outputs = self._run(variant)
         drops = self.float_scores - self._scores(outputs)
         if self.metric == "classification" and "float" in outputs[0].dtype.name:
-            answers = self._class_scores(outputs).argmax(-1)[..., None]
-            beliefs = self._beliefs
-            expected = (beliefs.max(-1) - np.take_along_axis(beliefs, answers, -1)[..., 0]).mean(1)
-            if abs(expected.mean() - drops.mean()) <= Z_TWO_SIDED * _standard_error(drops, 1):
-                drops = expected
-        margin = Z_ONE_SIDED * _standard_error(drops, UNSEEN_LOSS)
+            drop, margin = self._classifier.drop(self._class_scores(outputs), drops)
+        else:
+            drop, margin = counted_drop(drops)
         below_zero = min(0, self.float_scores.mean())  # An untrained model's R² is reported as 0.
-        return Estimate(float(np.clip(self.float_scores.mean(), 0, 1)), float(drops.mean() - below_zero), margin)
+        return Estimate(float(np.clip(self.float_scores.mean(), 0, 1)), float(drop - below_zero), margin)
 
     def test(self, variant: bytes) -> TestScore:
         accuracy, interval = _with_interval(self._scores(self._run(variant)))
@@ -147,7 +120,7 @@ class Scorer:
         if self.metric == "regression" or reference.ndim != 2 or reference.shape[1] < 2 or rebuilds_input:
             return _explained(output, reference)
         same_class = output.argmax(1) == reference.argmax(1)
-        return same_class * (1.0 if _are_probabilities(reference) else _explained(output, reference).clip(0))
+        return same_class * (1.0 if are_probabilities(reference) else _explained(output, reference).clip(0))
 
     def _answers(self, outputs: Outputs) -> np.ndarray:
         """The class for each sample and each of its labelled places."""
@@ -175,13 +148,8 @@ class Scorer:
         return scores
 
     @cached_property
-    def _beliefs(self) -> np.ndarray:
-        """The float model's probabilities, at the temperature that makes it as sure as it is right."""
-        scores = torch.tensor(self._class_scores(self.float_outputs), dtype=torch.float32)
-        logits = scores.clamp(min=1e-30).log() if _are_probabilities(scores.numpy()) else scores
-        accuracy = self.float_scores.mean()
-        temperature = min(TEMPERATURES, key=lambda t: abs((logits / t).softmax(-1).amax(-1).mean() - accuracy))
-        return (logits / temperature).softmax(-1).numpy()
+    def _classifier(self) -> Classifier:
+        return Classifier(self._class_scores(self.float_outputs), self.float_scores.mean())
 
 
 def _stacked(samples: list[np.ndarray]) -> np.ndarray:
@@ -202,10 +170,6 @@ def _check_size(output: np.ndarray, labels: np.ndarray, fits: bool) -> None:
         )
 
 
-def _are_probabilities(scores: np.ndarray) -> bool:
-    return bool(scores.min() >= 0 and np.allclose(scores.sum(-1), 1, atol=0.05))
-
-
 def _explained(output: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Each sample's share of R². Outputs that hardly vary are judged against a hundredth of their size instead."""
     output, truth = (
@@ -215,14 +179,10 @@ def _explained(output: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return 1 - np.square(output - truth).sum(1, dtype=np.float64) / variance
 
 
-def _standard_error(values: np.ndarray, unseen: float) -> float:
-    return sqrt(values.var() * len(values) + unseen**2) / len(values)
-
-
 def _with_interval(scores: np.ndarray) -> tuple[float, tuple[float, float]]:
     """The mean and its 95% interval: Wilson's for right-or-wrong scores, else the normal one."""
     mean, count = scores.mean(), len(scores)
-    centre, reach = mean, Z_TWO_SIDED * _standard_error(scores, 0)
+    centre, reach = mean, Z_TWO_SIDED * standard_error(scores)
     if np.isin(scores, (0, 1)).all():
         pull = Z_TWO_SIDED**2 / count
         centre, reach = (mean + pull / 2) / (1 + pull), sqrt(reach**2 + pull**2 / 4) / (1 + pull)

@@ -11,6 +11,7 @@ from ..schemas import InputError
 from ..schemas.models import ModelFacts
 from ..schemas.variants import Metric, Recipe
 from .analysis import Analysis
+from .drop import Estimate
 from .exports.qdq import to_onnx
 from .feeds import Selection
 from .fidelity import Fidelity
@@ -18,7 +19,7 @@ from .formats import Draft
 from .guidance import Guide, find_guides
 from .network import Network, simplify
 from .progress import Progress
-from .scoring import Estimate, Scorer
+from .scoring import Scorer
 
 FEWEST_SAMPLES = 3
 MOST_VALIDATION, MOST_TEST = 1000, 10_000

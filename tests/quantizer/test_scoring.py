@@ -21,7 +21,7 @@ def scorer_for(w, x, labels):
     return Scorer(linear(w), Selection(samples, np.arange(len(x)), facts), default_metric(samples.labels, facts))
 
 
-def test_the_estimated_drop_is_nearer_the_truth_than_counting_and_its_margin_holds():
+def test_the_estimated_drop_is_steadier_than_counting_and_its_margin_holds():
     w = RANDOM.normal(size=(10, 5))
     noisy = w + 0.2 * RANDOM.normal(size=w.shape)
     x = RANDOM.normal(size=(60, 500, 10))
@@ -31,8 +31,21 @@ def test_the_estimated_drop_is_nearer_the_truth_than_counting_and_its_margin_hol
         scorer_for(w, *part).estimate(linear(noisy).SerializeToString()) for part in zip(x, labels, strict=True)
     ]
     drops, margins = np.array([(estimate.drop, estimate.margin) for estimate in estimates]).T
-    assert np.abs(drops - counted.mean()).mean() < 0.6 * np.abs(counted - counted.mean()).mean()
+    assert drops.std() < 0.6 * counted.std()
+    assert drops.mean() == pytest.approx(counted.mean(), rel=0.3)
     assert (drops + margins >= counted.mean()).mean() >= 0.9
+
+
+def test_samples_without_near_ties_do_not_hide_a_drop():
+    """As when the float model was trained on them: all are right, by a margin that the noise never crosses."""
+    w, x = RANDOM.normal(size=(10, 5)), RANDOM.normal(size=(4000, 10))
+    noisy, labels = w + 0.08 * RANDOM.normal(size=w.shape), (x @ w).argmax(1)
+    easy = np.diff(np.sort(x @ w)[:, -2:])[:, 0] > 1.2
+    assert ((x[easy] @ noisy).argmax(1) == labels[easy]).mean() > 0.999
+    scorer = scorer_for(w, x[easy], labels[easy])
+    slight, strong = (scorer.estimate(linear(each).SerializeToString()) for each in ((w + noisy) / 2, noisy))
+    assert strong.drop > 3 * slight.drop > 0
+    assert not strong.keeps(0.005)
 
 
 def test_a_variant_that_beats_the_float_model_is_believed():

@@ -62,7 +62,7 @@ services:
     <<: *confined
     image: chrislusf/seaweedfs:4.18
     user: seaweed
-    # Only the S3 port asks for a key, so the others stay on the container's own loopback.
+    # Only S3 asks for a key, so the master, the volumes and the filer stay on the container's own loopback.
     command: >-
       server -s3 -dir=/data -ip=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
       -master.peers=none -master.telemetry=false

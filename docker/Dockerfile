@@ -2,7 +2,7 @@
 #   docker build --file docker/Dockerfile --tag fatbit .
 FROM python:3.11-slim-bookworm AS build
 
-# The build of torch for CPUs is a tenth of the size. For a GPU, give another index, such as https://pypi.org/simple.
+# The build of torch for CPUs is far smaller. For a GPU, give another index, such as https://pypi.org/simple.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/opt/fatbit/bin:$PATH
 WORKDIR /source

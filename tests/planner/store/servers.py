@@ -11,10 +11,10 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import psutil
 import psycopg
 import pytest
-import s3fs
 
 ROOT = Path(__file__).parents[3]
 WEED = shutil.which("weed") or shutil.which("weed", path=ROOT / "build/servers/bin")
@@ -105,7 +105,7 @@ def postgres_server():
 
 @contextmanager
 def s3_server():
-    """Sets the environment so that `s3://fatbit` is a bucket here. Writes in its first 15 s may have to wait."""
+    """Sets the environment so that `s3://` means this server. Writes in its first 15 s may have to wait."""
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     key, secret, endpoint = "fatbit", secrets.token_hex(16), f"http://127.0.0.1:{ports['s3.port']}"
@@ -126,10 +126,7 @@ def s3_server():
         command += [f"-{name}={port}" for name, port in ports.items()]
         process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
-            eventually(
-                lambda: not socket.create_connection(("127.0.0.1", ports["s3.port"])).close(), ignoring=[OSError]
-            )
-            s3fs.S3FileSystem(skip_instance_cache=True).mkdir("fatbit")
+            eventually(lambda: httpx.get(f"{endpoint}/healthz").is_success, ignoring=[httpx.TransportError])
             yield
         finally:
             kill_with_descendants(process)

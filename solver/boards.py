@@ -43,6 +43,8 @@ class Boards:
         for board in hardware.boards:
             for part in self.aboard[board.id]:
                 self._under[part].append(board)
+        self.first_modes = {board.id: board.modes[0] for board in self.all if board.modes}
+        self.pacing = [p.id for p in hardware.processors if any(b.modes or b.slowdown for b in self.under(p.id))]
 
     def under(self, part: str) -> list[Board]:
         return self._under.get(part, [])

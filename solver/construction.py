@@ -1,75 +1,82 @@
 """Whole plans from the list scheduler: from nothing, from another problem's mapping, or from a relaxation's draft."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Collection
+from random import Random
 
-from ..schemas import Mapping
+from ..schemas import Mapping, Mode
 from ..schemas.workload import US_PER_MS
-from .greedy import ListScheduler
+from .greedy import ListScheduler, Taste
 from .instance import Instance
 from .ledger import Ledger
 from .options import Option
 from .orders import by_start, by_urgency
 from .plan import Draft, Leg, Plan
 from .space import Space
+from .timetable import Timetable
 
 PATIENT = 1e-12  # a haste that only breaks ties
 
 
-def construct(
-    space: Space,
-    wish: Draft,
-    order: list[str],
-    haste: float,
-    foresight: float = 1,
-    strict: bool = False,
-    packed: bool = False,
-) -> Plan | None:
+class Paced:
+    """The options that are true to some modes and some set of hosts."""
+
+    def __init__(self, space: Space, modes: dict[str, Mode], hosts: Collection[str]) -> None:
+        self.space, self.boards, self.modes = space, space.instance.boards, modes
+        self.paces = {name: self.boards.pace(name, modes, hosts) for name in self.boards.pacing}
+
+    def choices(self, task: str) -> list[Option]:
+        return list(filter(self._true, self.space.options[task])) if self.paces else self.space.options[task]
+
+    def twins(self, options: dict[str, Option]) -> dict[str, Option]:
+        """The same variants on the same processors, where those run at all."""
+        every = self.space.instance.options
+        twins = (
+            twin for name, own in options.items() for twin in every[name] if twin.matches(own) and self._true(twin)
+        )
+        return {twin.task: twin for twin in twins} if self.paces else options
+
+    def holds(self, plan: Plan) -> bool:
+        """Whether the plan's own hosts set the paces that it was made with."""
+        hosts = {option.processor for option in plan.options.values()}
+        return all(self.boards.pace(name, self.modes, hosts) == self.paces[name] for name in hosts & self.paces.keys())
+
+    def _true(self, option: Option) -> bool:
+        return option.pace == self.paces.get(option.processor, option.pace)
+
+
+def construct(ledger: Ledger, wish: Draft, order: list[str], taste: Taste, strict: bool = False) -> Plan | None:
     """One pass of the list scheduler. If `strict`, a task takes its wished option or the pass fails."""
-    instance = space.instance
-    modes = {board.id: board.modes[0] for board in instance.boards.all if board.modes} | wish.modes
-    paced = any(board.modes or board.slowdown for board in instance.boards.all)
-    wish, choices = replace(wish, modes=modes), space.options
-    if paced:
-        # Who hosts what is not known yet, so every processor is taken to be as crowded as it is likely to get.
-        hosts = {o.processor for name, each in choices.items() for o in _wished(wish, name, each)}
-        paces = {name: instance.boards.pace(name, modes, hosts) for name in instance.processors}
-        choices = {name: [o for o in options if o.pace == paces[o.processor]] for name, options in choices.items()}
-        wish.options = _at_paces(instance, wish.options.values(), paces)
-    scheduler = ListScheduler(space, wish, haste, foresight, packed)
-    if not all(scheduler.place(task, () if strict else choices[task]) for task in order):
-        return None
-    plan = scheduler.plan
-    if paced and (hosts != {option.processor for option in plan.options.values()}):
-        return construct(space, Draft(plan.options, modes, plan.routes), order, haste, strict=True, packed=packed)
-    return plan
+    space, modes = ledger.whole, ledger.instance.boards.first_modes | wish.modes
+    wished = {option.processor for option in wish.options.values()}
+    # Who hosts what is not known yet, so every processor is taken to be as crowded as it is likely to get.
+    paced = Paced(space, modes, wished.union(*(space.hosts[name] for name in order if name not in wish.options)))
+    table = Timetable(ledger.instance, modes)
+    twins = Draft(paced.twins(wish.options), routes=wish.routes)
+    scheduler = ListScheduler(space, table, twins, taste._replace(paid=ledger.instance.boards.beneath(wished)))
+    for task in order:
+        if ledger.halted() or not scheduler.place(task, [] if strict else paced.choices(task)):
+            return None
+    plan = table.plan()
+    return plan if paced.holds(plan) else construct(ledger, plan, order, taste, strict=True)
 
 
 def realise(ledger: Ledger, draft: Draft, least: float) -> None:
     """Offer plans that follow a draft as far as they can, until one costs the `least` that it might."""
-    instance, space = ledger.instance, ledger.whole
-    haste = instance.price_per_us or PATIENT
+    instance, taste = ledger.instance, Taste(ledger.instance.price_per_us or PATIENT)
     if draft.starts_us:
-        ledger.offer(construct(space, draft, by_start(instance, draft), haste))
+        ledger.offer(construct(ledger, draft, by_start(instance, draft), taste))
     if ledger.cutoff > least and not ledger.over():
-        order = by_urgency(space, draft.options)
-        ledger.offer(construct(space, draft, order, haste))
+        order = by_urgency(ledger.whole, draft.options)
+        ledger.offer(construct(ledger, draft, order, taste))
         if ledger.cutoff > least and instance.period_us and not instance.price_per_us and not ledger.over():
-            ledger.offer(construct(space, draft, order, haste, strict=True, packed=True))
+            ledger.offer(construct(ledger, draft, order, taste._replace(packed=True), strict=True))
 
 
-def _wished(wish: Draft, task: str, options: list[Option]) -> list[Option]:
-    return [wish.options[task]] if task in wish.options else options
-
-
-def _at_paces(instance: Instance, options: Iterable[Option], paces: dict) -> dict[str, Option]:
-    return {
-        option.task: other
-        for option in options
-        for other in instance.options[option.task]
-        if other.matches(option)
-        if other.pace == paces[other.processor]
-    }
+def some_haste(instance: Instance, plan: Plan | None, random: Random) -> float:
+    """The price of a microsecond or, if there is none, a guess at what keeps the deadlines at the least cost."""
+    if instance.price_per_us or not plan or not plan.latency_us:
+        return instance.price_per_us or 10 ** random.uniform(-7, 0)
+    return plan.objective / len(plan.options) / plan.latency_us * 10 ** random.uniform(-2, 0.5)
 
 
 def draft_of(instance: Instance, mapping: Mapping) -> Draft:

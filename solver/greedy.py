@@ -1,61 +1,40 @@
 """A list scheduler: tasks are taken in turn, and each is booked where it does best. It proves nothing."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from math import inf
+from typing import NamedTuple
 
-from .boards import Capacity
 from .instance import Stream
 from .options import Option
-from .plan import Draft, Job, Leg, Plan
-from .program import exceeds
-from .routes import Channel, Route
+from .plan import Draft, Leg
+from .routes import Route
 from .space import Space
-from .timelines import FOR_EVER_US, Traffic, Turns, first_opening_us
+from .timelines import first_opening_us
+from .timetable import Booking, Timetable
 
 
-@dataclass(slots=True)
-class Booking:
-    """What placing one task would add."""
+class Taste(NamedTuple):
+    """What the list scheduler takes for best."""
 
-    option: Option
-    turns: Turns
-    price: float
-    starts_us: dict[Job, int] = field(default_factory=dict)
-    traffic: dict[Channel, Traffic] = field(default_factory=dict)
-    routes: dict[Leg, Route] = field(default_factory=dict)
-    sends_us: dict[Leg, dict[int, int]] = field(default_factory=dict)
-    response_us: int = 0
+    haste: float  # the price of a microsecond
+    foresight: float = 1  # the share that counts of the least time that a task's readers need after it
+    paid: Collection[str] = ()  # parts to be treated as in use already
+    packed: bool = False  # runs wait to follow each other without a gap, which fills a processor to the brim
 
 
 class ListScheduler:
-    """One pass. A task takes its wished option if that fits, and else the best of its `choices`.
+    """Books tasks in a timetable. A task takes its wished option if that fits, and else the best of its choices."""
 
-    The best is the cheapest once each microsecond is priced at `haste`. With `foresight` from 0 to 1, that share of
-    the time which its readers need at the least counts too. If `packed`, runs wait until they can follow each other
-    without a gap: that ignores latency, but fills a processor to the brim.
-    """
-
-    def __init__(self, space: Space, wish: Draft, haste: float, foresight: float = 1, packed: bool = False) -> None:
-        self.space, self.instance, self.wish = space, space.instance, wish
-        self.haste, self.foresight, self.packed = haste, foresight, packed
-        self.period_us = self.instance.period_us or FOR_EVER_US
-        self.plan = Plan(instance=self.instance, sends_us={}, modes=wish.modes)
-        self.hosts = {name: feed.sensor.at for name, feed in self.instance.feeds.items()}
-        self.used = self.instance.boards.beneath({*self.hosts.values(), *(o.processor for o in wish.options.values())})
-        self.turns = dict.fromkeys(self.instance.processors, Turns(self.period_us))
-        self.traffic: dict[Channel, Traffic] = {}
-        self.residents: set[tuple[str, tuple[str, str]]] = set()
-        self.filled: dict[Capacity, float] = defaultdict(float)
-        self.agreed: dict[str, str] = {}  # by group of tied tasks, its variant
+    def __init__(self, space: Space, table: Timetable, wish: Draft, taste: Taste) -> None:
+        self.space, self.instance, self.table, self.wish = space, space.instance, table, wish
+        self.haste, self.foresight, self.paid, self.packed = taste
 
     def place(self, task: str, choices: Collection[Option]) -> bool:
         """Book a task, after all those whose current frame it reads."""
         wished = self.wish.options.get(task)
         booking = (wished and self._try(wished)) or self._best(task, choices)
         if booking:
-            self._commit(booking)
+            self.table.add(booking)
         return booking is not None
 
     def _best(self, task: str, choices: Collection[Option]) -> Booking | None:
@@ -84,9 +63,9 @@ class ListScheduler:
         first, readies_us = self.instance.tasks[task].frames[0], dict.fromkeys(hosts, 0.0)
         for stream in self.instance.inputs[task]:
             need = stream.needs[task][0]
-            if need.reader_frame == first.number and stream.source in self.hosts:
-                ready_us = self._ready_us(stream.source, need.frame) - need.grace_us - first.release_us
-                delays_us = self.instance.topology.delays_us(self.hosts[stream.source], stream.size_bytes)
+            if need.reader_frame == first.number and stream.source in self.table.hosts:
+                ready_us = self.table.made_us(stream.source, need.frame) - need.grace_us - first.release_us
+                delays_us = self.instance.topology.delays_us(self.table.hosts[stream.source], stream.size_bytes)
                 for host, known_us in readies_us.items():
                     if (arrival_us := ready_us + delays_us.get(host, inf)) > known_us:
                         readies_us[host] = arrival_us
@@ -96,38 +75,26 @@ class ListScheduler:
         return option.price + self._opening_price([option.processor])
 
     def _opening_price(self, parts: Collection[str]) -> float:
-        if self.used.issuperset(parts):
-            return 0
-        return sum(self.instance.prices[part] for part in self.instance.boards.beneath(parts) - self.used)
-
-    def _ready_us(self, source: str, frame: int) -> int:
-        if feed := self.instance.feeds.get(source):
-            return feed.releases_us[frame]
-        return self.plan.starts_us[source, frame] + self.plan.options[source].latency_us
+        boards, prices, uses = self.instance.boards, self.instance.prices, self.table.uses
+        return sum(
+            [prices[p] for p in (boards.beneath(parts) if boards.all else parts) if not uses[p] and p not in self.paid]
+        )
 
     def _try(self, option: Option) -> Booking | None:
-        if not self._has_room(option):
+        if not self.table.admits(option):
             return None
-        booking = Booking(option, self.turns[option.processor], self._price(option))
+        booking = Booking(option, self.table.turns[option.processor], self._price(option))
         readies_us = self._gather(booking)
         return booking if readies_us and self._run(booking, readies_us) and self._feed_back(booking) else None
-
-    def _has_room(self, option: Option) -> bool:
-        if self.agreed.get(self.instance.ties.get(option.task, ""), option.variant.id) != option.variant.id:
-            return False
-        return (option.processor, option.resident) in self.residents or not any(
-            exceeds(self.filled[capacity] + capacity.demand(option.variant), capacity.available)
-            for capacity in self.instance.capacities[option.processor]
-        )
 
     def _gather(self, booking: Booking) -> dict[int, int] | None:
         """Book the transfers of the inputs, and say by frame when they are all there."""
         task, host = booking.option.task, booking.option.processor
         readies_us = {frame.number: frame.release_us for frame in self.instance.tasks[task].frames}
         for stream in self.instance.inputs[task]:
-            if start := self.hosts.get(stream.source):
+            if start := self.table.hosts.get(stream.source):
                 needs = stream.needs[task]
-                made_us = {need.frame: self._ready_us(stream.source, need.frame) for need in needs}
+                made_us = {need.frame: self.table.made_us(stream.source, need.frame) for need in needs}
                 if not (arrivals_us := self._deliver(booking, stream, start, host, made_us)):
                     return None
                 for frame, reader_frame, grace_us in needs:
@@ -151,7 +118,7 @@ class ListScheduler:
             free_us = start_us + option.hold_us
         first_us = booking.starts_us[option.task, frames[0].number]
         return (
-            free_us <= first_us + self.period_us
+            free_us <= first_us + self.table.period_us
             and booking.response_us <= self.space.allowances_us[option.task]
             and first_us + option.latency_us <= -self.space.tails_us[option.task].get(option.processor, inf)
         )
@@ -161,10 +128,10 @@ class ListScheduler:
         task, host = booking.option.task, booking.option.processor
         for stream in self.instance.outputs[task] if self.instance.period_us else ():
             for reader, needs in stream.needs.items():
-                if end := host if reader == task else self.hosts.get(reader):
+                if end := host if reader == task else self.table.hosts.get(reader):
                     made_us = {n.frame: booking.starts_us[task, n.frame] + booking.option.latency_us for n in needs}
                     arrivals_us = self._deliver(booking, stream, host, end, made_us)
-                    starts_us = booking.starts_us if reader == task else self.plan.starts_us
+                    starts_us = booking.starts_us if reader == task else self.table.starts_us
                     if not arrivals_us or any(
                         arrivals_us[n.frame] > starts_us[reader, n.reader_frame] + n.grace_us for n in needs
                     ):
@@ -178,10 +145,10 @@ class ListScheduler:
         if start == end:
             return made_us
         leg, size_bytes = Leg(stream, end), stream.size_bytes
-        route = booking.routes.get(leg) or self.plan.routes.get(leg) or self._route(booking, leg, start, made_us)
+        route = booking.routes.get(leg) or self.table.routes.get(leg) or self._route(booking, leg, start, made_us)
         if not route:
             return None
-        sends_us = booking.sends_us[leg] = dict(booking.sends_us.get(leg) or self.plan.sends_us.get(leg, {}))
+        sends_us = booking.sends_us[leg] = dict(booking.sends_us.get(leg) or self.table.sends_us.get(leg, {}))
         booking.routes[leg], flow_us = route, route.flow_us(size_bytes) if route.channels else 0
         new = [frame for frame in made_us if frame not in sends_us]
         booking.price += self._route_price(route, size_bytes * len(new))
@@ -190,7 +157,9 @@ class ListScheduler:
                 return None
             sends_us[frame] = at_us
             for channel in route.channels if flow_us else ():
-                booking.traffic[channel] = self._load(booking, channel).booking(at_us, flow_us, route.mbps)
+                booking.traffic[channel] = (booking.traffic.get(channel) or self.table.load(channel)).booking(
+                    at_us, flow_us, route.mbps
+                )
         delay_us = route.delay_us(size_bytes)
         return {frame: sends_us[frame] + delay_us for frame in made_us}
 
@@ -210,26 +179,6 @@ class ListScheduler:
     def _route_price(self, route: Route, size_bytes: float) -> float:
         return self._opening_price(route.parts) + route.energy_mj(size_bytes) * self.instance.price_per_mj
 
-    def _load(self, booking: Booking, channel: Channel) -> Traffic:
-        return booking.traffic.get(channel) or self.traffic.get(channel) or Traffic(self.period_us, channel.mbps)
-
     def _departure_us(self, booking: Booking, route: Route, ready_us: int, flow_us: int) -> int | None:
-        return first_opening_us([self._load(booking, c) for c in route.channels], ready_us, flow_us, route.mbps)
-
-    def _commit(self, booking: Booking) -> None:
-        option, plan = booking.option, self.plan
-        plan.options[option.task], self.hosts[option.task] = option, option.processor
-        plan.starts_us |= booking.starts_us
-        plan.routes |= booking.routes
-        plan.sends_us |= booking.sends_us
-        self.turns[option.processor] = booking.turns
-        self.traffic |= booking.traffic
-        for parts in ([option.processor], *(route.parts for route in booking.routes.values())):
-            if not self.used.issuperset(parts):
-                self.used |= self.instance.boards.beneath(parts)
-        if option.task in self.instance.ties:
-            self.agreed[self.instance.ties[option.task]] = option.variant.id
-        if (option.processor, option.resident) not in self.residents:
-            self.residents.add((option.processor, option.resident))
-            for capacity in self.instance.capacities[option.processor]:
-                self.filled[capacity] += capacity.demand(option.variant)
+        loads = [booking.traffic.get(channel) or self.table.load(channel) for channel in route.channels]
+        return first_opening_us(loads, ready_us, flow_us, route.mbps)

@@ -1,107 +1,72 @@
-"""Better plans without proof: varied passes of the list scheduler, and CP-SAT on neighbourhoods of the best plan."""
+"""Better plans without proof. Three methods share the time, and the one that has paid lately gets the most."""
 
 from random import Random
 from time import monotonic
 
-from .construction import construct
+from .construction import construct, some_haste
+from .greedy import Taste
 from .ledger import Ledger
-from .model import PACKING, SEQUENCING, Detail, Frames, Model
-from .orders import by_start, by_urgency
+from .neighbourhoods import Neighbourhoods
+from .orders import by_urgency
 from .plan import Draft, Plan
-from .program import TooLarge
-from .space import Space
+from .rebuilding import Rebuilder
 
-NEIGHBOURHOOD_S = 0.1
-MOST_HOSTS = 6  # that the tasks of a neighbourhood may move to, beside their own
+FIRST_RESTARTS = 8
+SLICE_S = 0.05
+MEMORY = 0.8  # of a method's merit, from one turn to the next
+LEAST_MERIT = 0.03
 
 
 class Improver:
+    """One thread's search for better plans."""
+
     def __init__(self, ledger: Ledger, seed: int) -> None:
         self.ledger, self.instance, self.random = ledger, ledger.instance, Random(seed)
-        self.current: Plan | None = None  # as good as the best, but it may have drifted away from it
-        self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 8.0)
+        self.neighbourhoods = Neighbourhoods(ledger, self.random)
+        self.rebuilder: Rebuilder | None = None
+        self.rebuilt_from: Plan | None = None
+        self.merits = {self._restart: 0.3, self._rebuild: 0.3, self._solve_near: 0.3}
+        self.charges = dict.fromkeys(self.merits, 0.0)  # the time that each has had, over its merit then
 
     def begin(self) -> None:
-        """The first plans: one that finishes each task soonest, and a few more if latency is what counts."""
+        """The first plans: one that ends each task soonest, and a few more if latency is what counts."""
         ledger, haste = self.ledger, self.instance.price_per_us
         if haste or not ledger.best:
-            ledger.offer(construct(ledger.whole, Draft(), by_urgency(ledger.whole, {}), haste or 1))
-        for _ in range(8 if haste else 0):
-            if not ledger.over():
-                self.restart()
+            ledger.offer(construct(ledger, Draft(), by_urgency(ledger.whole, {}), Taste(haste or 1)))
+        until_s = monotonic() + SLICE_S
+        for _ in range(FIRST_RESTARTS if haste else 0):
+            if not ledger.over() and monotonic() < until_s:
+                self._restart()
 
     def run(self, seconds: float) -> None:
-        ledger, until = self.ledger, monotonic() + seconds
-        while not ledger.over() and monotonic() < until:
-            if ledger.best:
-                self._search_near(ledger.best)
-            else:
-                self.restart()
+        ledger, until_s = self.ledger, monotonic() + seconds
+        while not ledger.over() and (began_s := monotonic()) < until_s:
+            method = min(self.charges, key=self.charges.__getitem__) if ledger.best else self._restart
+            paid = method()
+            while monotonic() < began_s + SLICE_S and not ledger.over():
+                paid |= method()
+            self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * paid
+            self.charges[method] += (monotonic() - began_s) / (self.merits[method] + LEAST_MERIT)
+            ledger.report()
 
-    def restart(self) -> None:
-        """One pass of the list scheduler, in a varied order."""
-        random, space = self.random, self.ledger.whole
-        order = by_urgency(space, {}, random, random.choice((0.1, 0.3, 0.6)))
-        haste = self.instance.price_per_us or 10 ** random.uniform(-7, 0)
-        self.ledger.offer(construct(space, Draft(), order, haste, random.choice((0, 0.5, 1))))
+    def _restart(self) -> bool:
+        """One pass of the list scheduler, with a varied order, taste and modes."""
+        ledger, random = self.ledger, self.random
+        order = by_urgency(ledger.whole, {}, random, random.choice((0.1, 0.3, 0.6)))
+        taste = Taste(some_haste(self.instance, ledger.best, random), random.choice((0, 0.5, 1)))
+        modes = {board.id: random.choice(board.modes) for board in self.instance.boards.all if board.modes}
+        return ledger.offer(construct(ledger, Draft(modes=modes), order, taste))
 
-    def _search_near(self, best: Plan) -> None:
-        """Free some tasks, keep the others where they are and in their order, and solve that exactly."""
-        instance, ledger = self.instance, self.ledger
-        plan = self.current if self.current and self.current.objective <= best.objective else best
-        pick = self.random.choice(list(self.sizes))
-        free = set(pick(plan, min(len(plan.options), round(self.sizes[pick]))))
-        hosts = self._hosts(plan, free)
-        options = {
-            name: [o for o in ledger.whole.options[name] if o.processor in hosts or o.processor == own.processor]
-            if name in free
-            else list(filter(own.matches, instance.options[name]))
-            for name, own in plan.options.items()
-        }
-        space = Space(instance, options, plan.objective * (1 + 1e-9))
-        if space.empty:
-            return
-        try:
-            model = Model(ledger, space, Detail(Frames.ALL, instance.contested, instance.contested), stand_ins=False)
-        except TooLarge:
-            self.sizes[pick] = max(2, self.sizes[pick] / 2)
-            return self.restart()
-        assert model.timing
-        model.timing.keep_order(plan, plan.options.keys() - free)
-        if not instance.price_per_us:
-            model.hint(plan)
-        style = (SEQUENCING if instance.price_per_us else PACKING) | {"random_seed": self.random.randrange(2**30)}
-        result = model.solve(NEIGHBOURHOOD_S * max(1, model.program.size / 3000), style)
-        self.sizes[pick] = min(len(options), max(2, self.sizes[pick] * (1.15 if result.finished else 0.85)))
-        if result.plan and result.plan.within_limits and result.plan.objective <= plan.objective:
-            self.current = result.plan
-            ledger.offer(result.plan)
+    def _rebuild(self) -> bool:
+        """The walk goes on from where it was, unless another method has found a better plan since."""
+        ledger, best = self.ledger, self.ledger.best
+        assert best
+        if not self.rebuilder or self.rebuilt_from is not best:
+            self.rebuilder, self.rebuilt_from = Rebuilder(ledger.whole, best, self.random), best
+        if paid := ledger.offer(plan := self.rebuilder.step()):
+            self.rebuilt_from = plan
+        return paid
 
-    def _hosts(self, plan: Plan, free: set[str]) -> set[str]:
-        own = list(dict.fromkeys(plan.options[name].processor for name in sorted(free)))
-        others = [name for name in self.instance.processors if name not in own]
-        self.random.shuffle(own)
-        self.random.shuffle(others)
-        return {*(own[: MOST_HOSTS - 1] + others)[:MOST_HOSTS]}
-
-    def _window(self, plan: Plan, size: int) -> list[str]:
-        """Tasks that start at about the same time."""
-        order = by_start(self.instance, plan)
-        first = self.random.randint(-size // 2, len(order) - size // 2)
-        return order[max(0, min(first, len(order) - size)) :][:size]
-
-    def _cluster(self, plan: Plan, size: int) -> list[str]:
-        """Tasks that are joined by streams."""
-        instance, taken, near = self.instance, dict[str, None](), list[str]()
-        while len(taken) < size:
-            name = near.pop(self.random.randrange(len(near))) if near else self.random.choice(list(instance.tasks))
-            if name in instance.tasks and name not in taken:
-                taken[name] = None
-                near += [stream.source for stream in instance.inputs[name]] + [r for r, _ in instance.readers[name]]
-        return list(taken)
-
-    def _hosted(self, plan: Plan, size: int) -> list[str]:
-        """Tasks on a few processors, as near in time as they can be."""
-        ranks = {name: self.random.random() for name in self.instance.processors}
-        order = by_start(self.instance, plan)
-        return sorted(order, key=lambda name: ranks[plan.options[name].processor])[:size]
+    def _solve_near(self) -> bool:
+        assert self.ledger.best
+        return self.ledger.offer(self.neighbourhoods.step(self.ledger.best))

@@ -104,9 +104,6 @@ class Instance:
         allowed_ms = min(inf if deadline_ms is None else deadline_ms, self.problem.limits.get("latency_ms", inf))
         return floor(allowed_ms * US_PER_MS * (1 + 1e-12)) if allowed_ms < inf else inf
 
-    def ends_within(self, longest_us: int) -> bool:
-        return all(self.allowance_us(name) <= longest_us for name in self.tasks)
-
     @cached_property
     def tick_us(self) -> int:
         """A step that divides every duration, and so every time in a schedule that never waits needlessly."""

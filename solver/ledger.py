@@ -68,10 +68,13 @@ class Ledger:
             self._narrowed = space
         return space
 
-    def offer(self, plan: Plan | None) -> None:
+    def offer(self, plan: Plan | None) -> bool:
+        """Says whether it is the new best."""
         with self._lock:
-            if plan and plan.within_limits and (not self.best or plan.objective < self.best.objective):
+            if plan and (not self.best or plan.objective < self.best.objective) and plan.within_limits:
                 self.best = plan
+                return True
+        return False
 
     def prove(self, bound: float) -> None:
         self.bound = max(self.bound, bound)

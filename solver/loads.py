@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from .assignment import Assignment
@@ -21,10 +22,10 @@ class Work(NamedTuple):
     tail_us: int  # and ends no later than minus this
 
 
-def fit_loads(assignment: Assignment) -> None:
-    """No processor or link has more than a period's work."""
+def fit_loads(assignment: Assignment, headroom: float) -> None:
+    """No processor or link has more than a period's work, less the headroom."""
     instance, program = assignment.instance, assignment.program
-    if not (period_us := instance.period_us):
+    if not (period_us := instance.period_us * (1 - headroom)):
         return
     for host, options in assignment.on.items():
         load: Terms = [(assignment.chosen[o], o.hold_us * len(instance.tasks[o.task].frames)) for o in options]
@@ -58,7 +59,7 @@ def bound_latency(assignment: Assignment, ticks: int) -> None:
     remaining_us = space.tails(dict.fromkeys(space.options, 0))
     for name, options in space.options.items():
         paths_us = (space.heads_us[name][o.processor] + o.latency_us + remaining_us[name][o.processor] for o in options)
-        program.linear([(ticks, tick_us)], int(min(paths_us)))
+        program.linear([(ticks, tick_us)], int(min(*paths_us, space.longest_us + 1)))
     for works in _works(assignment, remaining_us).values():
         for from_us, tail_us, load in _windows(works):
             busy = program.any_of([flag for flag, _ in load]) if from_us + tail_us else TRUE
@@ -78,7 +79,7 @@ def _works(assignment: Assignment, tails_us: Times) -> dict[str, list[Work]]:
                 int(tails_us[o.task][host]) + o.latency_us - o.hold_us,
             )
             for o in options
-            if o.hold_us
+            if o.hold_us and tails_us[o.task][host] < inf
         ]
         for host, options in assignment.on.items()
     }

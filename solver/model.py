@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from enum import Enum, auto
+from math import inf
 from typing import Any, NamedTuple
 
 from .assignment import Assignment
@@ -44,6 +45,7 @@ class Detail(NamedTuple):
     frames: Frames
     routed: Collection[Stream]  # the streams that take routes
     queued: Collection[Stream] = ()  # those of them that wait for each other on links
+    headroom: float = 0  # the share of a period kept free. That makes drafts easy to schedule, but proves nothing
 
 
 class Result(NamedTuple):
@@ -62,8 +64,9 @@ class Model:
         self.exact = detail.frames is Frames.ALL and len(detail.queued) == len(instance.contested)
         self.program = program = Program(min(LARGEST, 2000 + BUILT_PER_S * ledger.left_s))
         self.assignment = assignment = Assignment(program, space, detail.routed, stand_ins)
-        fit_loads(assignment)
-        fit_windows(assignment)
+        fit_loads(assignment, detail.headroom)
+        if detail.frames is not Frames.NONE or len(detail.routed) == len(instance.contested):
+            fit_windows(assignment)
         self.timing = None
         if detail.frames is not Frames.NONE:
             self.timing = Timing(assignment, detail.queued, opening=detail.frames is Frames.OPENING)
@@ -74,6 +77,7 @@ class Model:
             bound_latency(assignment, ticks)
             if self.timing:
                 self.timing.end_within(ticks)
+        program.largest = inf
 
     def hint(self, plan: Plan) -> None:
         self.program.hint([*self.assignment.values_in(plan), *(self.timing.values_in(plan) if self.timing else ())])
@@ -87,8 +91,8 @@ class Model:
         ledger, timing = self.ledger, self.timing
         ledger.report()
         values, bound, finished = self.program.solve(min(seconds, ledger.left_s), stopped, **LEAN | style)
-        if self.space.longest_us > LONGEST_US and not self.space.instance.ends_within(LONGEST_US):
-            bound, finished = 0, False  # longer schedules were not looked at
+        if self.detail.headroom or max(self.space.allowances_us.values(), default=0) > LONGEST_US:
+            bound = 0  # some schedules were not looked at
         if not values:
             return Result(bound, finished)
         draft = (timing or self.assignment).draft(values)

@@ -48,12 +48,17 @@ class Plan(Draft):
         return self.instance.boards.beneath(hosts.union(*(route.parts for route in self.routes.values())))
 
     @cached_property
-    def latency_us(self) -> int:
-        return max((self.response_us(name) for name in self.options), default=0)
+    def responses_us(self) -> dict[str, int]:
+        """By task, the longest time from a frame's release to its end."""
+        tasks, starts_us = self.instance.tasks, self.starts_us
+        return {
+            name: max([starts_us[name, frame.number] - frame.release_us for frame in tasks[name].frames]) + o.latency_us
+            for name, o in self.options.items()
+        }
 
-    def response_us(self, task: str) -> int:
-        frames = self.instance.tasks[task].frames
-        return max([self.starts_us[task, f.number] - f.release_us for f in frames]) + self.options[task].latency_us
+    @cached_property
+    def latency_us(self) -> int:
+        return max(self.responses_us.values(), default=0)
 
     def total(self, total: Total, parts: Collection[str]) -> float:
         """A total, counting only some of the parts in use."""

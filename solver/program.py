@@ -35,7 +35,7 @@ class Program:
     """Variables, constraints and an objective."""
 
     def __init__(self, largest: float = inf) -> None:
-        self._largest = largest
+        self.largest = largest
         self._proto = sat.CpModelProto()
         self._variable = self._proto.variables.add
         self._constraint = self._proto.constraints.add
@@ -226,7 +226,7 @@ class Program:
 
     def _add(self, when: Sequence[int] = ()) -> sat.ConstraintProto:
         self._constraints += 1
-        if self._constraints + len(self._highest) > self._largest:
+        if self._constraints + len(self._highest) > self.largest:
             raise TooLarge
         constraint = self._constraint()
         if any(when):

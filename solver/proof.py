@@ -24,6 +24,7 @@ ROUGH_GAP = 0.005
 PATIENCE = 0.2  # of the time, for a first try at a model
 PLACEMENT_S = 0.25
 GROWTH = 3
+HEADROOMS = (0.03, 0.1)
 WIDEST = 256  # the most routes listed between two processors by each merit
 
 
@@ -52,11 +53,15 @@ class Prover:
         fed = [stream for stream in contested if stream.source in self.instance.feeds]
         self.rough, self.exact = Detail(Frames.NONE, fed), Detail(Frames.ALL, contested, contested)
         priced = self.instance.counted - {"latency_ms", "accuracy_loss"}
-        self.timed = [Detail(Frames.OPENING, contested if priced else fed, fed)] if len(fed) < len(contested) else []
-        # A model is solved again once its best placement has been carved out, and then gives the next best.
-        self.timed += [Detail(Frames.OPENING, contested, contested)] * (3 if self.instance.period_us else 0)
+        fully = Detail(Frames.OPENING, contested, contested)
+        self.timed = [Detail(Frames.OPENING, contested if priced else fed, fed)] * (len(fed) < len(contested))
+        if self.instance.period_us:
+            self.timed = self.timed or [fully]
+            self.timed += [self.timed[0]._replace(headroom=share) for share in HEADROOMS if priced]
+            # A model is solved again once its best placement has been carved out, and then gives the next best.
+            self.timed += [fully] * 3
         self.timed.append(self.exact)
-        everywhere = dict.fromkeys(self.instance.tasks, set(self.instance.processors))
+        everywhere = {name: set(hosts) for name, hosts in ledger.whole.hosts.items() if name in self.instance.tasks}
         self.regions = [Region(Extent.WHOLE, everywhere, self._untimed(ledger.whole) + self.timed, ledger.bound)]
 
     def advance(self) -> float:
@@ -98,11 +103,15 @@ class Prover:
             if other is region:
                 break
             model.assignment.leave(other.places)
-        result = model.solve(seconds, self._style(region, detail), ROUGH_GAP if detail is self.rough else GAP / 20)
+        result = model.solve(
+            seconds, self._style(region, detail), ROUGH_GAP if detail is self.rough or detail.headroom else GAP / 20
+        )
         region.bound = max(region.bound, result.bound)
         ledger.offer(result.plan)
+        if result.finished and model.exact and not result.draft:
+            region.ladder = []
         if not model.exact:
-            if result.finished or detail is self.rough:
+            if result.finished or detail is self.rough or detail.headroom:
                 region.ladder = region.ladder[1:]
             if result.draft:
                 self._follow(region, detail, result.draft)

@@ -109,6 +109,9 @@ class Traffic(NamedTuple):
         for low_us, high_us in spans:
             for index in range(split(low_us), split(high_us) if high_us < period_us else len(steps_us)):
                 loads_mbps[index] += mbps
+        if mbps < 0:  # a booking is taken back, and with it the steps that it made
+            kept = [i for i, load in enumerate(loads_mbps) if not i or abs(load - loads_mbps[i - 1]) > -mbps * 1e-12]
+            steps_us, loads_mbps = [steps_us[i] for i in kept], [loads_mbps[i] for i in kept]
         return Traffic(period_us, self.capacity_mbps, tuple(steps_us), tuple(loads_mbps))
 
 

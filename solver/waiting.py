@@ -1,95 +1,52 @@
 """Takes the needless waiting out of a schedule."""
 
-from collections import defaultdict
-from dataclasses import replace
-
-from .plan import Job, Leg, Plan
-from .timelines import FOR_EVER_US, Traffic, Turns, first_opening_us
+from ..schemas.workload import Frame
+from .plan import Leg, Plan
+from .timelines import first_opening_us
+from .timetable import Timetable
 
 MOST_SWEEPS = 4
 
 
 def without_waiting(plan: Plan) -> Plan:
-    """The same plan, with each run and transfer as early as the others allow."""
-    mover = _Mover(plan)
+    """The same plan, with each run and transfer lifted in turn and put back as early as the others allow."""
+    table = Timetable.of(plan)
+    runs = [(name, index) for name, task in plan.instance.tasks.items() for index in range(len(task.frames))]
     for _ in range(MOST_SWEEPS):
-        if not mover.sweep():
+        before = table.copy()
+        runs.sort(key=lambda run: table.starts_us[run[0], plan.instance.tasks[run[0]].frames[run[1]].number])
+        for name, index in runs:
+            _advance_run(table, name, index)
+        if (table.starts_us, table.sends_us) == (before.starts_us, before.sends_us):
             break
-    return replace(plan, starts_us=mover.starts_us, sends_us=mover.sends_us)
+    return table.plan()
 
 
-class _Mover:
-    """Lifts one booking at a time off its timeline, and puts it back as early as it fits."""
+def _advance_run(table: Timetable, task: str, index: int) -> None:
+    frames, option = table.instance.tasks[task].frames, table.options[task]
+    job = task, frames[index].number
+    free_us = table.starts_us[task, frames[index - 1].number] + option.hold_us - (0 if index else table.period_us)
+    ready_us, start_us = max(free_us, _advance_inputs(table, task, frames[index])), table.starts_us[job]
+    if ready_us < start_us:
+        table.move_run(job, None)
+        table.move_run(job, _sooner(start_us, table.turns[option.processor].earliest(ready_us, option)))
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.instance = plan, plan.instance
-        self.period_us = self.instance.period_us or FOR_EVER_US
-        self.starts_us = dict(plan.starts_us)
-        self.sends_us = {leg: dict(sends_us) for leg, sends_us in plan.sends_us.items()}
-        self.turns: dict[str, Turns] = defaultdict(lambda: Turns(self.period_us))
-        self.traffic = {c: Traffic(self.period_us, c.mbps) for route in plan.routes.values() for c in route.channels}
-        self.frames = {
-            (name, frame.number): (frame, task.frames[index - 1].number, 0 if index else self.period_us)
-            for name, task in self.instance.tasks.items()
-            for index, frame in enumerate(task.frames)
-        }
-        for (name, _), start_us in self.starts_us.items():
-            option = plan.options[name]
-            self.turns[option.processor] = self.turns[option.processor].booking(start_us, option)
-        for leg, sends_us in self.sends_us.items():
-            for start_us in sends_us.values():
-                self._book(leg, start_us, 1)
 
-    def sweep(self) -> bool:
-        """Says whether anything moved."""
-        events: list[tuple[int, Job | tuple[Leg, int]]] = [(at, job) for job, at in self.starts_us.items()]
-        events += [(at, (leg, frame)) for leg, sends_us in self.sends_us.items() for frame, at in sends_us.items()]
-        moved = False
-        for at_us, (what, frame) in sorted(events, key=lambda event: event[0]):
-            moved |= at_us != (self._move_send(what, frame) if isinstance(what, Leg) else self._move_run(what, frame))
-        return moved
-
-    def _made_us(self, source: str, frame: int) -> int:
-        if feed := self.instance.feeds.get(source):
-            return feed.releases_us[frame]
-        return self.starts_us[source, frame] + self.plan.options[source].latency_us
-
-    def _move_run(self, task: str, number: int) -> int:
-        option, start_us = self.plan.options[task], self.starts_us[task, number]
-        frame, before, lap_us = self.frames[task, number]
-        ready_us = max(frame.release_us, self.starts_us[task, before] + option.hold_us - lap_us)
-        for read in frame.reads:
-            leg = Leg(self.instance.stream_of(task, read), option.processor)
-            if route := self.plan.routes.get(leg):
-                there_us = self.sends_us[leg][read.frame] + route.delay_us(leg.stream.size_bytes)
-            else:
-                there_us = self._made_us(read.source, read.frame)
-            ready_us = max(ready_us, there_us - read.periods_back * self.period_us)
-        if ready_us < start_us:
-            turns = self.turns[option.processor].without(start_us, option)
-            self.starts_us[task, number] = start_us = _sooner(start_us, turns.earliest(ready_us, option))
-            self.turns[option.processor] = turns.booking(start_us, option)
-        return start_us
-
-    def _move_send(self, leg: Leg, frame: int) -> int:
-        route, start_us, ready_us = (
-            self.plan.routes[leg],
-            self.sends_us[leg][frame],
-            self._made_us(leg.stream.source, frame),
-        )
-        if ready_us < start_us:
-            self._book(leg, start_us, -1)
-            loads = [self.traffic[channel] for channel in route.channels]
-            free_us = first_opening_us(loads, ready_us, route.flow_us(leg.stream.size_bytes), route.mbps)
-            self.sends_us[leg][frame] = start_us = _sooner(start_us, free_us)
-            self._book(leg, start_us, 1)
-        return start_us
-
-    def _book(self, leg: Leg, start_us: int, sign: int) -> None:
-        route = self.plan.routes[leg]
-        for channel in route.channels:
-            flow_us = route.flow_us(leg.stream.size_bytes)
-            self.traffic[channel] = self.traffic[channel].booking(start_us, flow_us, sign * route.mbps)
+def _advance_inputs(table: Timetable, task: str, frame: Frame) -> int:
+    """Says when the frame then has all that it needs."""
+    ready_us = frame.release_us
+    for read in frame.reads:
+        leg = Leg(table.instance.stream_of(task, read), table.hosts[task])
+        there_us, size_bytes = table.made_us(read.source, read.frame), leg.stream.size_bytes
+        if route := table.routes.get(leg):
+            if there_us < (start_us := table.sends_us[leg][read.frame]):
+                table.move_send(leg, read.frame, None)
+                loads = [table.load(channel) for channel in route.channels]
+                start_us = _sooner(start_us, first_opening_us(loads, there_us, route.flow_us(size_bytes), route.mbps))
+                table.move_send(leg, read.frame, start_us)
+            there_us = start_us + route.delay_us(size_bytes)
+        ready_us = max(ready_us, there_us - read.periods_back * table.period_us)
+    return ready_us
 
 
 def _sooner(start_us: int, found_us: int | None) -> int:

@@ -1,0 +1,157 @@
+"""A plan in the making: what is booked so far on every processor and link. Bookings can be taken back."""
+
+from collections import Counter
+from collections.abc import Collection
+from copy import copy
+from dataclasses import dataclass, field
+
+from ..schemas import Mode
+from .boards import Capacity
+from .instance import Instance
+from .options import Option
+from .plan import Job, Leg, Plan
+from .program import exceeds
+from .routes import Channel, Route
+from .timelines import FOR_EVER_US, Traffic, Turns
+
+
+@dataclass(slots=True)
+class Booking:
+    """What placing one task would add, with the timelines as they would then be."""
+
+    option: Option
+    turns: Turns
+    price: float = 0
+    response_us: int = 0
+    starts_us: dict[Job, int] = field(default_factory=dict)
+    traffic: dict[Channel, Traffic] = field(default_factory=dict)
+    routes: dict[Leg, Route] = field(default_factory=dict)
+    sends_us: dict[Leg, dict[int, int]] = field(default_factory=dict)
+
+
+class Timetable:
+    """Its dictionaries hold only values that never change, so a copy is cheap."""
+
+    def __init__(self, instance: Instance, modes: dict[str, Mode]) -> None:
+        self.instance, self.modes = instance, modes
+        self.period_us = instance.period_us or FOR_EVER_US
+        self.options: dict[str, Option] = {}
+        self.hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
+        self.starts_us: dict[Job, int] = {}
+        self.routes: dict[Leg, Route] = {}
+        self.sends_us: dict[Leg, dict[int, int]] = {}
+        self.turns = {name: Turns(self.period_us) for name in instance.processors}
+        self.traffic: dict[Channel, Traffic] = {}
+        self.uses = Counter(instance.boards.beneath(instance.sensor_hosts))
+        self._residents = Counter[tuple[str, tuple[str, str]]]()
+        self._filled: dict[Capacity, float] = {}
+
+    @staticmethod
+    def of(plan: Plan) -> "Timetable":
+        table = Timetable(plan.instance, plan.instance.boards.first_modes | plan.modes)
+        for option in plan.options.values():
+            table._count(option, 1)
+            for frame in plan.instance.tasks[option.task].frames:
+                table.move_run((option.task, frame.number), plan.starts_us[option.task, frame.number])
+        for leg, route in plan.routes.items():
+            table._route(leg, route)
+            for frame, start_us in plan.sends_us[leg].items():
+                table.move_send(leg, frame, start_us)
+        return table
+
+    def copy(self) -> "Timetable":
+        twin = copy(self)
+        vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)})
+        return twin
+
+    def plan(self) -> Plan:
+        """Once every task is booked. It shares this timetable's dictionaries."""
+        return Plan(
+            self.options, self.modes, self.routes, self.starts_us, instance=self.instance, sends_us=self.sends_us
+        )
+
+    def made_us(self, source: str, frame: int) -> int:
+        """When a frame of a feed or a booked task exists on its host."""
+        if feed := self.instance.feeds.get(source):
+            return feed.releases_us[frame]
+        return self.starts_us[source, frame] + self.options[source].latency_us
+
+    def load(self, channel: Channel) -> Traffic:
+        return self.traffic.get(channel) or Traffic(self.period_us, channel.mbps)
+
+    def admits(self, option: Option) -> bool:
+        """Whether the option agrees with the tasks that it is tied to, and its variant fits."""
+        ties = self.instance.ties
+        if (group := ties.get(option.task)) and any(
+            ties.get(name) == group and other.variant.id != option.variant.id for name, other in self.options.items()
+        ):
+            return False
+        return bool(self._residents[option.processor, option.resident]) or not any(
+            exceeds(self._filled.get(capacity, 0) + capacity.demand(option.variant), capacity.available)
+            for capacity in self.instance.capacities[option.processor]
+        )
+
+    def add(self, booking: Booking) -> None:
+        self._count(booking.option, 1)
+        self.turns[booking.option.processor] = booking.turns
+        self.starts_us |= booking.starts_us
+        self.traffic |= booking.traffic
+        self.sends_us |= booking.sends_us
+        for leg, route in booking.routes.items():
+            if leg not in self.routes:
+                self._route(leg, route)
+
+    def remove(self, task: str) -> None:
+        """Take back a task's runs, and the transfers that no other booked task needs."""
+        instance, option = self.instance, self.options[task]
+        for frame in instance.tasks[task].frames:
+            self.move_run((task, frame.number), None)
+        self._count(option, -1)
+        legs = [Leg(stream, option.processor) for stream in instance.inputs[task]]
+        legs += [Leg(s, self.hosts[r]) for s in instance.outputs[task] for r in s.needs if r in self.hosts]
+        for leg in legs:
+            if leg in self.routes:
+                readers = [
+                    r for r in leg.stream.needs if self.hosts.get(r) == leg.to and leg.stream.source in self.hosts
+                ]
+                for frame in self.sends_us[leg].keys() - {need.frame for r in readers for need in leg.stream.needs[r]}:
+                    self.move_send(leg, frame, None)
+                if not readers:
+                    del self.sends_us[leg]
+                    self._use(self.routes.pop(leg).parts, -1)
+
+    def move_run(self, job: Job, start_us: int | None) -> None:
+        """Lift a run off its processor, if it is there, and book it at a new time, if one is given."""
+        option = self.options[job[0]]
+        if job in self.starts_us:
+            self.turns[option.processor] = self.turns[option.processor].without(self.starts_us.pop(job), option)
+        if start_us is not None:
+            self.starts_us[job] = start_us
+            self.turns[option.processor] = self.turns[option.processor].booking(start_us, option)
+
+    def move_send(self, leg: Leg, frame: int, start_us: int | None) -> None:
+        """The same for a transfer."""
+        route, sends_us = self.routes[leg], dict(self.sends_us.get(leg, {}))
+        for at_us, mbps in ((sends_us.pop(frame, None), -route.mbps), (start_us, route.mbps)):
+            for channel in route.channels if at_us is not None else ():
+                self.traffic[channel] = self.load(channel).booking(at_us, route.flow_us(leg.stream.size_bytes), mbps)
+        self.sends_us[leg] = sends_us if start_us is None else sends_us | {frame: start_us}
+
+    def _count(self, option: Option, change: int) -> None:
+        if change > 0:
+            self.options[option.task], self.hosts[option.task] = option, option.processor
+        else:
+            del self.options[option.task], self.hosts[option.task]
+        self._use((option.processor,), change)
+        users = self._residents[option.processor, option.resident]
+        self._residents[option.processor, option.resident] = users + change
+        for capacity in self.instance.capacities[option.processor] if 0 in (users, users + change) else ():
+            self._filled[capacity] = self._filled.get(capacity, 0) + change * capacity.demand(option.variant)
+
+    def _route(self, leg: Leg, route: Route) -> None:
+        self.routes[leg] = route
+        self._use(route.parts, 1)
+
+    def _use(self, parts: Collection[str], change: int) -> None:
+        for part in self.instance.boards.beneath(parts) if self.instance.boards.all else parts:
+            self.uses[part] += change

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ..schemas import ProblemRequest
+from ..schemas import ProblemRequest, Total
 from . import views
 from .common import AsJson, DataDir, ProblemFile, check_outputs, console, open_planner, print_json, progress_bar, write
+from .running import print_selector
 
 commands = typer.Typer()
 
@@ -20,6 +21,14 @@ def map_problem(
     scenario: Annotated[list[str] | None, typer.Option(help="Show the fallback for this named scenario.")] = None,
     bundle: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the fat binary.")] = None,
     sign: Annotated[Path | None, typer.Option(metavar="KEY", help="Sign the bundle with this private key.")] = None,
+    selector: Annotated[
+        int | None,
+        typer.Option(metavar="CONDITIONS", help="Add a selector to the bundle, trained on so many: 3000, say."),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the pictures as one HTML file.")] = None,
+    frontier: Annotated[
+        tuple[Total, Total] | None, typer.Option(metavar="TOTAL TOTAL", help="Add their Pareto frontier to the report.")
+    ] = None,
     details: Annotated[bool, typer.Option("--details", help="Also print the schedule and every load.")] = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
@@ -27,13 +36,18 @@ def map_problem(
     """Make the variants that a problem needs, find its best mapping, and prepare its fallbacks."""
     if sign and not bundle:
         raise typer.BadParameter("only a bundle can be signed. Add --bundle.", param_hint="--sign")
-    check_outputs([bundle], [problem, *filter(None, [sign])])
+    if selector is not None and not bundle:
+        raise typer.BadParameter("only a bundle can hold a selector. Add --bundle.", param_hint="--selector")
+    if frontier and not report:
+        raise typer.BadParameter("it is drawn in a report. Add --report.", param_hint="--frontier")
+    check_outputs([bundle, report], [problem, *filter(None, [sign])])
     lost = [part for listed in down or () for part in listed.split(",")]
     one_case = bool(lost or scenario)
     planner = open_planner(data_dir)
     with progress_bar() as progress:
-        answer = planner.map(problem, progress, fallbacks=bool(bundle) or not one_case)
+        answer = planner.map(problem, progress, fallbacks=bool(bundle or report) or not one_case)
         fallback = planner.fallback(answer.id, lost, scenario or ()) if one_case else None
+        learned = None if selector is None else planner.selector(answer.id, selector, progress)
     questions = planner.ask(answer.id)
     if as_json:
         print_json(fallback or answer)
@@ -45,8 +59,14 @@ def map_problem(
             console.print("\n" + questions.savings().message)
         if answer.found and answer.fallbacks.total:
             views.print_resilience(questions.resilience(), planner.store.fallbacks.of(answer.id), details)
+    if learned and not as_json:
+        print_selector(learned)
+    if report:
+        from ..service.pages.report import render_report
+
+        write(report, render_report(planner, answer.id, problem.name, frontier))
     if bundle:
-        write(bundle, planner.bundle(answer.id, sign))
+        write(bundle, planner.bundle(answer.id, sign, learned))
 
 
 @commands.command()

@@ -5,10 +5,10 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from .pages.site import add_pages
 from .routes import ROUTERS
 from .settings import ServiceSettings
 from .web.access import Access
@@ -37,7 +37,7 @@ def create_app(settings: ServiceSettings, access: Access) -> FastAPI:
     )
     for router in ROUTERS:
         app.include_router(router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    add_pages(app)
     app.add_middleware(Shortcut)
     app.add_middleware(Gate, access=access, upload_mib=settings.upload_mib)
     app.openapi = cache(lambda: describe(app, access.keyed))

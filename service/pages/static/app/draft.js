@@ -1,0 +1,85 @@
+// The problem in the editor, which this browser keeps: its name, its text, and the files that the text names.
+
+import { get, send, upload } from "./api.js";
+
+const NAMED_FILE = /\b(?:model|dataset|timings): *(?:"[^"\n]+"|'[^'\n]+'|\[[^\]\n]+\]|[^\s,}]+)/g;
+const PATH = /"([^"]+)"|'([^']+)'|[^\s,:[\]]+/g;
+
+/** `files` has, by name, what stands for each over HTTP. `mapping` is the id that the text was last solved as. */
+export const draft = JSON.parse(localStorage.getItem("draft")) ?? { name: "", text: "", files: {}, edited: false };
+
+export function change(changes) {
+  localStorage.setItem("draft", JSON.stringify(Object.assign(draft, changes)));
+}
+
+/** Says whether it did: the user may keep what they typed instead. */
+export function replace(name, text, mapping = null) {
+  if (draft.edited && !confirm(`Discard your changes to ${draft.name}?`)) return false;
+  change({ name, text, mapping, edited: false });
+  return true;
+}
+
+export const nameOf = (mapping) => localStorage.getItem(`name ${mapping}`) ?? `Mapping ${mapping.slice(0, 8)}`;
+
+export const giveName = (mapping, name) => localStorage.setItem(`name ${mapping}`, name);
+
+/** Uploads models and data sets, and gives their records. A model's `.onnx.data` goes with it. */
+export async function uploadAll(files) {
+  const stored = [];
+  for (const file of files.filter(({ name }) => !name.endsWith(".data"))) {
+    const data = files.find(({ name }) => name === `${file.name}.data`);
+    stored.push(await upload(/\.onnx$/i.test(file.name) ? "models" : "datasets", { file, data }));
+  }
+  return stored;
+}
+
+/** A file is a sheet of timings if the text names it as one. */
+export async function attach(files) {
+  const timings = [...draft.text.matchAll(NAMED_FILE)].filter(([entry]) => entry.startsWith("timings")).join();
+  const sheets = files.filter(({ name }) => timings.includes(name));
+  const others = files.filter((file) => !sheets.includes(file) && !file.name.endsWith(".data"));
+  const stored = await uploadAll(files.filter((file) => !sheets.includes(file)));
+  const added = others.map(({ name }, index) => [name, stored[index].id]);
+  for (const file of sheets) added.push([file.name, await upload("timings", { file })]);
+  change({ files: { ...draft.files, ...Object.fromEntries(added) } });
+}
+
+/** The text as the service takes it, line for line, and the names of the attached files that it uses. */
+export function withFiles() {
+  const used = new Set();
+  const text = draft.text.replace(NAMED_FILE, (entry) =>
+    entry.replace(PATH, (token, doubled, single) => {
+      const name = (doubled ?? single ?? token).split("/").at(-1);
+      if (!Object.hasOwn(draft.files, name)) return token;
+      used.add(name);
+      return JSON.stringify(draft.files[name]);
+    }),
+  );
+  return { text, used: [...used] };
+}
+
+export async function solve() {
+  const type = draft.name.endsWith(".json") ? "application/json" : "application/yaml";
+  const { id } = await send("mappings?wait=false", withFiles().text, type);
+  change({ mapping: id });
+  giveName(id, draft.name);
+  location.hash = `mappings/${id}`;
+}
+
+/** A problem to start from, on hardware from the catalogue or the store. */
+export async function starter(hardware) {
+  const { processors } = await get(`hardware/${encodeURIComponent(hardware)}`);
+  const precisions = new Set(processors.flatMap((processor) => Object.keys(processor.precisions)));
+  return `# Processors: ${processors.map(({ id }) => id).join(", ")}
+hardware: ${JSON.stringify(hardware)}
+application:
+  sensors:
+    - {id: camera, at: ${JSON.stringify(processors[0].id)}, rate_hz: 1, output_bytes: 150528}
+  networks:
+    - id: classifier
+      inputs: [camera]
+      # For a model of your own, open its files and write instead: model: mine.onnx, and dataset: mine.npz
+      variants:
+        - {id: small, precision: ${precisions.has("int8") ? "int8" : [...precisions][0]}, macs: 1.0e7, parameters: 1.0e5}
+`;
+}

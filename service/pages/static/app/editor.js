@@ -1,0 +1,83 @@
+// The page on which a problem is written and solved.
+
+import { card, choice, fault, fill, h } from "../views/dom.js";
+import { pageHeading } from "../views/mapping.js";
+import { list, save } from "./api.js";
+import { action, filePicker } from "./controls.js";
+import { attach, change, draft, replace, solve, starter, withFiles } from "./draft.js";
+
+const PROBLEM_FILE = /\.(ya?ml|json)$/i;
+const NAMES_ANOTHER = /^(hardware|application): *\S+\.yaml/m;
+
+export async function editorPage() {
+  const [examples, hardware] = await Promise.all([fetch("examples.json").then((got) => got.json()), list("hardware")]);
+  const problems = Object.entries(examples).filter(([name, text]) => PROBLEM_FILE.test(name) && !NAMES_ANOTHER.test(text));
+  if (!draft.text) replace(...problems[0]);
+
+  const [title, numbers, mark, message, attached] = [h("h2"), h("pre.numbers"), h("div.mark"), h("div.slot"), h("div.pills")];
+  const area = h("textarea", { "aria-label": "The problem", spellcheck: "false", wrap: "off", oninput, onkeydown, onscroll });
+  const editor = h("div.editor", mark, numbers, area);
+  const solveButton = action("button.primary", "Solve", () => solve().catch(showFault));
+
+  function refresh() {
+    if (area.value !== draft.text) area.value = draft.text;
+    fill(title, draft.name);
+    fill(numbers, area.value.split("\n").map((_, index) => index + 1).join("\n"));
+    fill(attached, withFiles().used.map((name) => h("span.badge", name)));
+    fill(message);
+    mark.hidden = true;
+  }
+
+  function oninput() {
+    change({ text: area.value, edited: true, mapping: null });
+    refresh();
+  }
+
+  function onkeydown(event) {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) solveButton.click();
+  }
+
+  function onscroll() {
+    editor.style.setProperty("--scrolled", `${area.scrollTop}px`);
+  }
+
+  function showFault({ message: text, line }) {
+    fill(message, fault({ message: line && !text.startsWith("line ") ? `line ${line}, ${text}` : text }));
+    if (!line) return;
+    mark.hidden = false;
+    mark.style.setProperty("--line", line);
+    area.scrollTop = (line - 1) * mark.offsetHeight - area.clientHeight / 3;
+  }
+
+  async function load(name, text, files = []) {
+    if (!replace(name, text)) return;
+    area.scrollTop = 0;
+    await attach(files).finally(refresh);
+  }
+
+  async function open(files) {
+    const problem = files.find(({ name }) => PROBLEM_FILE.test(name));
+    const others = files.filter((file) => file !== problem);
+    await (problem ? load(problem.name, await problem.text(), others) : attach(others).finally(refresh));
+  }
+
+  function example([name, text]) {
+    const sheets = Object.entries(examples).filter(([sheet]) => !PROBLEM_FILE.test(sheet) && text.includes(sheet));
+    const about = text.match(/^# (.*?)[:.,]/)?.[1];
+    const files = sheets.map(([sheet, rows]) => new File([rows], sheet));
+    return action("button.example", [h("strong", name), h("small", about)], () => load(name, text, files));
+  }
+
+  const devices = choice("Hardware", hardware.map(({ name }) => [name, name]));
+  const start = action("button", "Start", async () => load(`${devices.value}.yaml`, await starter(devices.value)));
+  const saveButton = action("button", "Save", () => save(new Blob([draft.text]), draft.name));
+  refresh();
+  return [
+    pageHeading("Problem", null, "Describe the hardware and the networks, and fatbit finds the best mapping."),
+    h(
+      "div.workbench",
+      card("Start from", null, h("h3", "An example"), problems.map(example), h("h3", "The catalogue"), h("div.row", devices, start)),
+      h("section.card", h("header", title, h("div.aside", attached, filePicker("Open files", open), saveButton, solveButton)), message, editor),
+    ),
+  ];
+}

@@ -1,0 +1,78 @@
+// Every element is made here, and strings only ever become text nodes or attribute values.
+
+/** `h("p.note", {title}, ...children)`. The attributes are optional, and those called `on...` are listeners. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  return built(document.createElement(tag), classes, rest);
+}
+
+export function svg(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  return built(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
+}
+
+function built(element, classes, rest) {
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "is") classes.push(...Object.keys(value).filter((state) => value[state]));
+    else if (present(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.classList.add(...classes);
+  return fill(element, rest);
+}
+
+/** Children may be nested in arrays, and may be absent: null, undefined or false. */
+export function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity).filter(present)) element.append(child);
+  return element;
+}
+
+const present = (value) => value !== null && value !== undefined && value !== false;
+
+export const hint = (...text) => h("p.hint", ...text);
+
+export const fault = (error) => h("p.fault", { role: "alert" }, error.message);
+
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+
+export function card(title, aside, ...content) {
+  return h("section.card", { "aria-label": title }, h("header", h("h2", title), h("div.aside", aside)), content);
+}
+
+export function meter(share, states = {}) {
+  return h("span.meter", { is: states }, h("span", { style: `width: ${100 * Math.min(1, share)}%` }));
+}
+
+/** Headings that start with `#` are of figures, which go to the right. A column that is empty throughout is left out. */
+export function table(headings, rows) {
+  const filled = [...headings.keys()].filter((column) => rows.some((row) => present(row[column])));
+  const line = (tag, cells) =>
+    h("tr", filled.map((column) => h(tag, { is: { figure: headings[column].startsWith("#") } }, cells[column])));
+  const head = line("th", headings.map((heading) => heading.replace("#", "")));
+  return h("div.scroll", h("table", h("thead", head), h("tbody", rows.map((row) => line("td", row)))));
+}
+
+/** Shows `waiting` until the promise gives what to show instead, or its error. */
+export function later(promise, waiting = hint("Loading…")) {
+  const slot = h("div.slot", waiting);
+  promise.then((content) => fill(slot, content), (error) => fill(slot, fault(error)));
+  return slot;
+}
+
+/** `draw` is given the first `most` items, and then more at each press of a button. */
+export function inParts(items, most, draw) {
+  const slot = h("div.slot");
+  const show = (count) => {
+    const more = h("button.more", { onclick: () => show(4 * count) }, `Show more (${items.length - count} left)`);
+    return fill(slot, draw(items.slice(0, count)), items.length > count && more);
+  };
+  return show(most);
+}
+
+/** A drop-down of `[value, label]` pairs. */
+export function choice(label, options, chosen, attributes = {}) {
+  const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  return h("select", { "aria-label": label, ...attributes }, items);
+}

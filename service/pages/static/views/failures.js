@@ -1,0 +1,95 @@
+// What failures cost: one in detail, the sum of them, and the matrix of all.
+
+import { badge, card, h, hint, inParts } from "./dom.js";
+import { found, mapOf } from "./system.js";
+import { networkName } from "./tables.js";
+import { TOTALS, amount, caseName, counted, few, figure, statusBadge, statusText } from "./words.js";
+
+const FATES = [
+  { field: "given_up", name: "Given up", style: "lost", mark: "×" },
+  { field: "reduced", name: "Reduced", style: "reduced", mark: "↓" },
+  { field: "moved", name: "Moved", style: "moved", mark: "→" },
+];
+const MOST_NAMED_COLUMNS = 40;
+
+export function fallbackDetails(system, fallback, answer) {
+  const [why, before, after] = [fallback.why, answer.placements, fallback.placements].map(mapOf);
+  const detail = (field, id) =>
+    field === "moved" ? `${before.get(id).processor} → ${after.get(id).processor}` : why.get(id);
+  const list = (field) => (ids) => h("ul", ids.map((id) => h("li", networkName(system, id), h("small", detail(field, id)))));
+  const sections = FATES.filter(({ field }) => fallback[field].length).map(({ field, name, style }) => [
+    h("h3", h(`span.key.${style}`, name)),
+    inParts(fallback[field], 5, list(field)),
+  ]);
+  return [
+    h("div.badges", outcome(fallback), found(fallback) && statusBadge(fallback.status)),
+    sections,
+    found(fallback) && !sections.length && hint("No network moves."),
+    fallback.switch && [h("h3", "The switch"), h("p", switchText(fallback.switch))],
+    !fallback.precomputed && hint("This case was not prepared ahead. It was solved when asked for."),
+  ];
+}
+
+function outcome({ status, given_up, reduced }) {
+  if (status === "unknown") return statusBadge(status);
+  if (status === "infeasible") return badge("Nothing runs", "bad");
+  return given_up.length || reduced.length ? badge("Degraded", "warn") : badge("Everything runs", "good");
+}
+
+function switchText({ load_bytes, time_ms }) {
+  const load = load_bytes ? `${figure(load_bytes / 2 ** 20)} MiB` : "nothing";
+  const time = time_ms === null ? "an unknown time (give load_mbps)" : `${figure(time_ms)} ms`;
+  return `Once the failure is noticed, it loads ${load} and takes ${time}.`;
+}
+
+export function resilienceSummary({ single_points_of_failure: fatal, survives, on_board }, { spares }, choose) {
+  const part = (id) => h("button.pill.fatal", { onclick: () => choose({ down: [id], scenarios: [] }) }, id);
+  const carried = Object.keys(TOTALS).filter((total) => TOTALS[total].carried && on_board[total]);
+  const line = (total) =>
+    h("li", TOTALS[total].name, h("span", amount(total, on_board[total]), on_board.over_limit.includes(total) && badge("over its limit", "bad")));
+  return [
+    spares?.length > 0 && [h("h3", "Spares"), h("p", few(spares, 20))],
+    survives > 0 && h("div.badges", badge(`Survives any ${counted(survives, "failure")}`, "good")),
+    fatal.length > 0 && [h("h3", "Single points of failure"), inParts(fatal, 12, (ids) => h("div.pills", ids.map(part)))],
+    carried.length > 0 && [h("h3", "On board, with spares"), h("ul.figures", carried.map(line))],
+  ];
+}
+
+/** A row for each stored failure that changes something, worst first, and a column for each network. */
+export function failureMatrix(system, { impacts, harmless }, choose) {
+  const networks = [...system.networks.keys()];
+  const dense = networks.length > MOST_NAMED_COLUMNS;
+
+  function row(impact) {
+    const affected = FATES.map(({ field }) => new Set(impact[field].map((id) => system.networkOf(id))));
+    const cell = (network) => {
+      const fate = FATES.find((_, index) => affected[index].has(network));
+      const title = `${network}: ${fate?.name.toLowerCase() ?? "stays"}`;
+      return h(`td.cell.${fate?.style ?? "kept"}`, { title }, !dense && fate?.mark);
+    };
+    const { objective_change: change, switch_ms, status } = impact;
+    return h(
+      "tr",
+      { onclick: () => choose(impact) },
+      h("th", { scope: "row" }, h("button.link", caseName(impact))),
+      status === "unknown" ? h("td", { colspan: networks.length }, statusText(status)) : networks.map(cell),
+      h("td.figure", change !== null && `${change < 0 ? "−" : "+"}${figure(Math.abs(Number(change.toFixed(9))))}`),
+      h("td.figure", switch_ms !== null && `${figure(switch_ms)} ms`),
+      h("td", status === "feasible" && badge("not proved best", "warn")),
+    );
+  }
+
+  const names = dense
+    ? h("th", { colspan: networks.length }, few(networks, 3))
+    : networks.map((id) => h("th.slanted", { scope: "col", title: id }, h("span", id)));
+  const draw = (some) => {
+    const head = h("tr", h("th", "Case"), names, h("th.figure", "Objective"), h("th.figure", "Switch"), h("th"));
+    return h("div.scroll", h("table.matrix", { is: { dense } }, h("thead", head), h("tbody", some.map(row))));
+  };
+  return card(
+    "All failures",
+    [h("span.key.kept", "Stays"), FATES.toReversed().map(({ name, style }) => h(`span.key.${style}`, name))],
+    impacts.length > 0 && inParts(impacts, 16, draw),
+    hint(`${counted(impacts.length + harmless, "case")} prepared, worst first. Those that change nothing (${harmless}) are left out.`),
+  );
+}

@@ -11,6 +11,7 @@ from statistics import median
 from fatbit.graph import describe, read_model
 from fatbit.hw_profiles import estimate
 from fatbit.hw_profiles.profiling import profile_machine, time_model
+from fatbit.schemas.precision import is_float
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
     for path in [*sorted((arguments.shared / "data" / "models").rglob("*.onnx")), *arguments.more]:
         model = read_model(path)
         facts = describe(model)
-        predicted = next(e for e in estimate(facts, hardware) if e.precision == facts.precision)
+        predicted = next(e for e in estimate(facts, hardware) if is_float(e.precision) == is_float(facts.precision))
         ms = time_model(model, facts, seconds=0.5)
         errors.append(predicted.latency_ms / ms - 1)
         covered += predicted.safe_ms >= ms

@@ -1,5 +1,6 @@
 """A model's interface and size."""
 
+import json
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
@@ -10,11 +11,13 @@ from onnx import TensorProto
 
 from ..schemas import InputError
 from ..schemas.models import ModelFacts, TensorFacts
+from ..schemas.precision import PRECISIONS
 from .costs import VIEWS, macs
 from .structure import QUANTIZATION_MARKS, activations, all_nodes, constants, last_reads, reads, real_inputs
 from .trace import Call, trace
 from .work import work
 
+MANIFEST_KEY = "fatbit.quantization"
 MAX_INPUT_ELEMENTS = 2**28
 ASSUMED_IMAGE_SIDE, ASSUMED_LENGTH = 224, 128
 IN_PLACE = VIEWS | QUANTIZATION_MARKS | {"Relu", "Clip", "LeakyRelu", "Cast", "BatchNormalization"}
@@ -60,7 +63,7 @@ def describe(model: onnx.ModelProto, input_shapes: InputShapes | None = None) ->
         input_bytes=sum(map(_sample_bytes, inputs)),
         output_bytes=sum(map(_sample_bytes, outputs)),
         peak_activations=_peak(graph, {name: sizes.get(name, 0) for name in varying}) // samples,
-        precision=_precision(weights),
+        precision=_declared_precision(model) or _precision(weights),
         work=work(calls, varying, parameters, samples),
         assumed_shapes=any(None in i.accepted_shape and i.name not in (input_shapes or {}) for i in inputs),
     )
@@ -142,6 +145,18 @@ def _weights(graph: onnx.GraphProto) -> list[TensorProto]:
                 if position in coded if coded else is_weight and node.op_type != "Resize":
                     found[name] = stored[name]
     return list(found.values())
+
+
+def _declared_precision(model: onnx.ModelProto) -> str | None:
+    """fatbit's own files keep narrow codes in 8-bit tensors, and list their true widths. Inputs may keep 8 bits."""
+    given = {value.name for value in model.graph.input}
+    try:
+        manifest = json.loads(next(entry.value for entry in model.metadata_props if entry.key == MANIFEST_KEY))
+        inner = [a for a in manifest["activations"] if a["source"] not in given or a["bits"] > 8]
+        precision = f"int{max(stored['bits'] for stored in manifest['weights'] + inner)}"
+    except (StopIteration, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return precision if precision in PRECISIONS else None
 
 
 def _precision(weights: list[TensorProto]) -> str:

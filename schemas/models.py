@@ -44,7 +44,7 @@ class ModelFacts(Document):
     peak_activations: int
     """The most activation elements that are alive at once."""
     precision: str = "fp32"
-    """The format of the widest weight, as the file stores it."""
+    """The format of the largest weight or, in a file that fatbit quantized, of the widest weight or activation."""
     work: dict[str, float] = Field(default_factory=dict)
     """How much of each kind of work it does, for the latency models that `fatbit profile` fits."""
     assumed_shapes: bool = False

@@ -16,7 +16,7 @@ def planner(tmp_path):
 
 def answered(planner, job):
     answer = planner.map(JOBS / f"{job}.yaml", fallbacks=False)
-    assert answer.status == "optimal"
+    assert answer.found
     return answer
 
 

@@ -44,19 +44,21 @@ application:
       variants:
         - {id: s-fp16, precision: fp16, accuracy: 0.92, macs: 6.0e9, parameters: 11.2e6, memory_mib: 90}
         - {id: s-int8, precision: int8, accuracy: 0.91, macs: 6.0e9, parameters: 11.2e6, memory_mib: 45,
-           latency_ms: {orin.dla: 11}}
+           latency_ms: {orin.dla: 9}}
         - {id: n-int8, precision: int8, accuracy: 0.84, macs: 1.8e9, parameters: 3.2e6, memory_mib: 15,
            latency_ms: {orin.dla: 5}}
     - id: tracker
       inputs: [obstacles, {from: tracker, previous: true}]
       output_bytes: 2000
+      deadline_ms: 66
       priority: 10
       variants: [{id: kalman, precision: fp32, latency_ms: {orin.cpu: 0.8}}]
     - id: odometry  # Not a network, but it takes time all the same.
       inputs: [camera]
+      deadline_ms: 66
       priority: 10
       fallback_rate_hz: 15
-      variants: [{id: features, precision: fp32, latency_ms: {orin.cpu: 11, orin.gpu: 4}}]
+      variants: [{id: features, precision: fp32, latency_ms: {orin.cpu: 8}}]
     - id: defects
       inputs: [camera]
       output_bytes: 400000
@@ -68,6 +70,7 @@ application:
     - id: classifier
       inputs: [defects]
       runs_per_frame: 8  # One for each crop.
+      deadline_ms: 400
       variants: [{id: int8, precision: int8, macs: 0.06e9, parameters: 2.5e6, memory_mib: 6}]
 
 objective: {power_w: 1, accuracy_loss: 20}  # A point of accuracy is worth 0.2 W.

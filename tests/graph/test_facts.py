@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -88,6 +90,14 @@ def test_a_first_axis_that_no_output_has_is_not_a_batch():
 def test_an_image_with_no_fixed_axis_is_taken_to_be_in_colour():
     facts = describe(parsed("g (float[N,C,H,W] x) => (float[] y) { y = Conv(x, w) }", w=(1, 3, 1, 1)))
     assert facts.inputs[0].sample_shape == (3, 224, 224)
+
+
+@pytest.mark.parametrize(("inner_bits", "precision"), [(1, "int2"), (4, "int4"), ("many", "fp32")])
+def test_a_file_that_fatbit_quantized_has_the_widths_that_it_lists(inner_bits, precision):
+    activations = [{"source": "x", "bits": 8}, {"source": "d", "bits": inner_bits}]
+    model, manifest = small_cnn(), json.dumps({"weights": [{"bits": 2}], "activations": activations})
+    model.metadata_props.add(key="fatbit.quantization", value=manifest)
+    assert describe(model).precision == precision
 
 
 def test_an_operator_that_the_runtime_expands_keeps_its_size():

@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
-from pydantic.json_schema import SkipJsonSchema
 
 from .base import Amount, Count, Document, Id, Positive, Share
 from .latency import Basis
@@ -121,7 +120,8 @@ class Network(Document):
     """Your own timings of the model, by processor id or kind."""
     pieces: Annotated[Count, Field(le=32)] | None = None
     """Cut the model into at most this many pieces, placed one by one. Default: 6 if no processor can run it whole."""
-    piece: SkipJsonSchema[Piece | None] = None
+    piece: Piece | None = None
+    """Marks a piece of a cut model. fatbit fills it in."""
 
     runs_per_frame: Annotated[Count, Field(le=100_000)] = 1
     """Runs made back to back for each frame, one for each crop, say."""

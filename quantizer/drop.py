@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 Z_TWO_SIDED, Z_ONE_SIDED = 1.96, 1.645  # For 95%.
+Z_REFUTES = 3
 UNSEEN_LOSS = 0.25  # One imagined sample with this loss keeps a small, flawless validation set from seeming certain.
 TEMPERATURES = np.geomspace(0.1, 10, 41)
 # On new samples, four classifiers of images and sound lost about 0.5 times their noise ratio, and at most about 1.5.
@@ -60,7 +61,7 @@ class Classifier:
         """
         chosen = np.take_along_axis(self._beliefs, scores.argmax(-1)[..., None], -1)[..., 0]
         regrets = (self._beliefs.max(-1) - chosen).mean(1)
-        doubt = Z_TWO_SIDED * standard_error(counted, 1)
+        doubt = Z_REFUTES * standard_error(counted, 1)
         if counted.mean() < regrets.mean() - doubt:
             return counted_drop(counted)
         drop, margin = counted_drop(counted if counted.mean() > regrets.mean() + doubt else regrets)

@@ -10,6 +10,7 @@ from .trace import Call
 CONVOLUTIONS = {"Conv", "ConvInteger", "QLinearConv", "FusedConv"}
 MATRIX_PRODUCTS = {"MatMul", "MatMulInteger", "QLinearMatMul", "MatMulNBits", "DynamicQuantizeMatMul", "FusedMatMul"}
 RECURRENT = {"LSTM", "GRU", "RNN"}
+LAYERS = CONVOLUTIONS | MATRIX_PRODUCTS | RECURRENT | {"ConvTranspose", "Gemm", "QGemm", "Einsum", "Attention"}
 VIEWS = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout"}
 
 

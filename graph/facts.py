@@ -12,8 +12,17 @@ from onnx import TensorProto
 from ..schemas import InputError
 from ..schemas.models import ModelFacts, TensorFacts
 from ..schemas.precision import PRECISIONS
-from .costs import VIEWS, macs
-from .structure import QUANTIZATION_MARKS, activations, all_nodes, constants, last_reads, reads, real_inputs
+from .costs import LAYERS, VIEWS, macs
+from .structure import (
+    QUANTIZATION_MARKS,
+    activations,
+    all_nodes,
+    constants,
+    downstream_of_inputs,
+    last_reads,
+    reads,
+    real_inputs,
+)
 from .trace import Call, trace
 from .work import work
 
@@ -148,11 +157,16 @@ def _weights(graph: onnx.GraphProto) -> list[TensorProto]:
 
 
 def _declared_precision(model: onnx.ModelProto) -> str | None:
-    """fatbit's own files keep narrow codes in 8-bit tensors, and list their true widths. Inputs may keep 8 bits."""
-    given = {value.name for value in model.graph.input}
+    """fatbit's own files keep narrow codes in 8-bit tensors, and list their true widths.
+
+    Only what layers multiply counts, and the first may take the model's inputs at 8 bits.
+    """
+    multiplied = {name for node in all_nodes(model.graph) if node.op_type in LAYERS for name in node.input}
+    given = downstream_of_inputs(model.graph, stopping_at=LAYERS)
     try:
         manifest = json.loads(next(entry.value for entry in model.metadata_props if entry.key == MANIFEST_KEY))
-        inner = [a for a in manifest["activations"] if a["source"] not in given or a["bits"] > 8]
+        operands = [listed for listed in manifest["activations"] if listed["result"] in multiplied]
+        inner = [operand for operand in operands if operand["result"] not in given or operand["bits"] > 8]
         precision = f"int{max(stored['bits'] for stored in manifest['weights'] + inner)}"
     except (StopIteration, ValueError, LookupError, TypeError, RecursionError):
         return None

@@ -94,7 +94,7 @@ def test_an_image_with_no_fixed_axis_is_taken_to_be_in_colour():
 
 @pytest.mark.parametrize(("inner_bits", "precision"), [(1, "int2"), (4, "int4"), ("many", "fp32")])
 def test_a_file_that_fatbit_quantized_has_the_widths_that_it_lists(inner_bits, precision):
-    activations = [{"source": "x", "bits": 8}, {"source": "d", "bits": inner_bits}]
+    activations = [{"result": "x", "bits": 8}, {"result": "b", "bits": 8}, {"result": "d", "bits": inner_bits}]
     model, manifest = small_cnn(), json.dumps({"weights": [{"bits": 2}], "activations": activations})
     model.metadata_props.add(key="fatbit.quantization", value=manifest)
     assert describe(model).precision == precision

@@ -1,9 +1,11 @@
 """Answers as tables."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from ..schemas import Answer, Fallback, Mapping, Problem
+from ..schemas import Answer, Fallback, Mapping, Part, Problem
 from ..schemas.explanations import Fix, Insight, Reason
+from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.reports import ResilienceReport
 from .common import console, figure, percent, print_table
 
@@ -38,6 +40,11 @@ def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> 
             if value or total in problem.limits or total in lacking
         ],
     )
+    if mapping.spares is not None:
+        parts = problem.hardware.parts()
+        worth_naming = [name for name in (*mapping.parts, *mapping.spares) if _is_a_choice(parts[name])]
+        rows = [[name, "spare" if name in mapping.spares else "in use", parts[name].cost] for name in worth_naming]
+        print_table("Parts to carry", ["part", "role", "cost"], rows)
     if details:
         _print_schedule(mapping)
 
@@ -69,26 +76,22 @@ def print_conflict(reasons: Sequence[Reason], fixes: Sequence[Fix]) -> None:
 
 def print_resilience(report: ResilienceReport, fallbacks: Sequence[Fallback], details: bool = False) -> None:
     by_case = {(*f.down, "", *f.scenarios): f for f in fallbacks}
-    worst = [by_case[*i.down, "", *i.scenarios] for i in report.impacts]
+    cases_by_outcome = defaultdict(list)
+    for impact in report.impacts:
+        fallback = by_case[*impact.down, "", *impact.scenarios]
+        cases_by_outcome[_outcome(fallback)].append(fallback)
     # A named scenario on its own was asked for, so it is shown however little it costs.
-    shown = [f for rank, f in enumerate(worst) if details or rank < MOST_ROWS or not f.down]
+    shown = {
+        outcome: sorted(alike, key=lambda fallback: bool(fallback.down))
+        for rank, (outcome, alike) in enumerate(cases_by_outcome.items())
+        if details or rank < MOST_ROWS or not all(fallback.down for fallback in alike)
+    }
     print_table(
         "Fallbacks, worst first",
         ["case", "status", "objective", "moves", "reduced", "given up", "switch ms"],
-        [
-            [
-                _case(f),
-                f.status,
-                f.objective,
-                _few(f.moved),
-                _few(f.reduced),
-                _few(f.given_up),
-                f.switch and f.switch.time_ms,
-            ]
-            for f in shown
-        ],
+        [["\n".join(_few([_case(f) for f in alike], details)), *outcome] for outcome, alike in shown.items()],
     )
-    hidden = f" {len(worst) - len(shown)} more are listed by --details." if len(shown) < len(worst) else ""
+    hidden = " --details lists them all." if len(shown) < len(cases_by_outcome) else ""
     console.print(f"{len(fallbacks)} prepared, of which {report.harmless} change nothing.{hidden}")
     points = [f"{p} (hosts a sensor)" if p in report.sensor_hosts else p for p in report.single_points_of_failure]
     console.print(f"Single points of failure: {', '.join(points) or 'none'}.")
@@ -113,12 +116,23 @@ def _verdict(mapping: Mapping, problem: Problem) -> str:
     return f"Feasible, not proved best: {reached}, and none is below {figure(mapping.bound or 0)}"
 
 
+def _is_a_choice(part: Part) -> bool:
+    """Unlike, say, the shared memory between the engines of a board."""
+    return part.can_fail or any(part.figure(total) for total in CARRIED_TOTALS)
+
+
 def _case(fallback: Fallback) -> str:
     return ", ".join([*fallback.scenarios, *(f"{part} down" for part in fallback.down)])
 
 
-def _few(names: list[str]) -> list[str]:
-    return names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+def _outcome(fallback: Fallback) -> tuple[object, ...]:
+    objective = fallback.objective and round(fallback.objective, 6)
+    changes = (", ".join(_few(names)) for names in (fallback.moved, fallback.reduced, fallback.given_up))
+    return fallback.status, objective, *changes, fallback.switch and fallback.switch.time_ms
+
+
+def _few(names: list[str], show_all: bool = False) -> list[str]:
+    return names if show_all or len(names) <= 4 else [*names[:3], f"and {len(names) - 3} more"]
 
 
 def _print_insight(insight: Insight, details: bool) -> None:

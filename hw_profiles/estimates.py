@@ -12,14 +12,13 @@ from ..schemas.errors import suggest
 from ..schemas.hardware import Hardware, Processor
 from ..schemas.latency import Estimate, Timing
 from ..schemas.models import ModelFacts
-from ..schemas.precision import exact_bits, narrowest_holding
+from ..schemas.precision import exact_bits, narrowest_holding, stored_bits
 from ..schemas.problem import Problem
 from .composing import compose
 from .latency import Prediction, Size, predict
 
 Value = TypeVar("Value")
 BYTES_PER_KIB, BITS_PER_BYTE = 1024, 8
-STORED_BITS = {"fp16": 16, "fp32": 32, "fp64": 64}
 
 _narrowest_holding = lru_cache(narrowest_holding)  # Asked for every variant on every processor.
 
@@ -93,7 +92,7 @@ def _predicted(variant: Variant, processor: Processor, precision: str) -> Predic
         return None
     parameters = variant.parameters
     if parameters is None and variant.weight_kib:
-        bits = STORED_BITS.get(variant.precision) or exact_bits(variant.precision)
+        bits = stored_bits(variant.precision)
         parameters = variant.weight_kib * BYTES_PER_KIB * BITS_PER_BYTE / bits
     prediction = predict(processor.precisions[precision], Size(variant.macs, parameters, variant.work))
     if prediction and processor.bit_serial:

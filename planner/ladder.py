@@ -4,14 +4,13 @@ from collections.abc import Callable
 from math import inf
 
 from ..schemas import Network, Processor
-from ..schemas.precision import exact_bits, is_float
+from ..schemas.precision import exact_bits, is_float, stored_bits
 from ..schemas.stored import StoredVariant
 from ..schemas.variants import DoesNotFit, Recipe, Target, VariantReport
 from .progress import Progress
 from .rooms import Footprint, Room
 from .workshop import NotYetMade, Workshop
 
-FLOAT_BITS = {"fp16": 16, "fp32": 32}
 USUAL_BITS, WIDE_BITS = 8, 16
 NEAR_ENOUGH = 0.85  # A stored variant that fills this much of a rung, and is accurate enough, stands in for it.
 MOST_RUNGS = 3
@@ -28,7 +27,7 @@ class Ladder:
         """`room_at` gives the room that the processor has for the model at a width."""
         made, widths = [], {min(exact_bits(p), USUAL_BITS) for p in processor.precisions if not is_float(p)}
         for precision in {"fp16" if p == "fp16" else "fp32" for p in processor.precisions if is_float(p)}:
-            bits = FLOAT_BITS[precision]
+            bits = stored_bits(precision)
             room, size_kib = room_at(bits), Footprint.of(self._workshop.facts, bits).weights_kib
             fits = size_kib <= room.alone_kib and _target(processor, bits).allows(bits)
             if fits:
@@ -82,7 +81,7 @@ class Ladder:
         if room_kib <= Footprint.of(facts, 1).weights_kib:
             return []
         # Ample room is left out of the recipe, so that processors that differ only in it share a variant.
-        ample = room_kib >= Footprint.of(facts, FLOAT_BITS["fp32"]).weights_kib * 2
+        ample = room_kib >= Footprint.of(facts, stored_bits("fp32")).weights_kib * 2
         target = _target(processor, bits).but(weight_memory_kib=None if ample else room_kib)
         return self._get(self._recipe(target, bits=bits if bits > USUAL_BITS else None))
 

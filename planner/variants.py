@@ -2,15 +2,14 @@
 
 from ..schemas import Variant
 from ..schemas.models import ModelFacts
-from ..schemas.precision import exact_bits
+from ..schemas.precision import stored_bits
 from ..schemas.stored import StoredVariant
-from .ladder import FLOAT_BITS
 from .rooms import KIB_PER_MIB, Footprint
 
 
 def as_it_is(model: str, facts: ModelFacts) -> Variant:
     """Without data no variant can be scored, so none is made."""
-    size = Footprint.of(facts, FLOAT_BITS.get(facts.precision) or exact_bits(facts.precision))
+    size = Footprint.of(facts, stored_bits(facts.precision))
     sized = _sized_like(facts, model, facts.precision)
     return sized.but(weight_kib=size.weights_kib, memory_mib=sum(size) / KIB_PER_MIB)
 

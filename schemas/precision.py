@@ -30,6 +30,11 @@ def exact_bits(precision: str) -> int:
     return SIGNIFICAND_BITS.get(precision) or int(precision.removeprefix("int"))
 
 
+def stored_bits(precision: str) -> int:
+    """The room that one number takes."""
+    return int(precision.removeprefix("int").removeprefix("fp"))
+
+
 def narrowest_holding(wanted: str, offered: Iterable[str]) -> str | None:
     """The precision at which a variant runs: the narrowest that holds it, integers before floats."""
     holding = [p for p in offered if exact_bits(p) >= exact_bits(wanted) and is_float(p) >= is_float(wanted)]

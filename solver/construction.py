@@ -1,6 +1,7 @@
 """Whole plans from the list scheduler: from nothing, from another problem's mapping, or from a relaxation's draft."""
 
 from collections.abc import Collection
+from heapq import heappop, heappush
 from random import Random
 
 from ..schemas import Mapping, Mode
@@ -9,7 +10,7 @@ from .greedy import ListScheduler, Taste
 from .instance import Instance
 from .ledger import Ledger
 from .options import Option
-from .orders import by_start, by_urgency
+from .orders import Front, by_start, by_urgency
 from .plan import Draft, Leg, Plan
 from .space import Space
 from .timetable import Timetable
@@ -58,6 +59,28 @@ def construct(ledger: Ledger, wish: Draft, order: list[str], taste: Taste, stric
             return None
     plan = table.plan()
     return plan if paced.holds(plan) else construct(ledger, plan, order, taste, strict=True)
+
+
+def dispatch(ledger: Ledger, bias_us: dict[str, float], taste: Taste) -> Plan | None:
+    """A pass without a set order: next is whichever task could start first, once its bias is added."""
+    space, instance, front = ledger.whole, ledger.instance, Front(ledger.instance)
+    paced = Paced(space, instance.boards.first_modes, instance.processors)
+    table = Timetable(instance, paced.modes)
+    scheduler, ready = ListScheduler(space, table, Draft(), taste), sorted((bias_us[n], n) for n in front.first)
+    while ready:
+        task = heappop(ready)[1]
+        if ledger.halted() or not (booking := scheduler.best(task, paced.choices(task))):
+            return None
+        # Bookings only ever delay a task, so its place in the queue is put right when it comes up.
+        turn = booking.response_us - booking.option.latency_us + bias_us[task], task
+        if ready and turn > ready[0]:
+            heappush(ready, turn)
+        else:
+            table.add(booking)
+            for reader in front.after(task):
+                heappush(ready, (bias_us[reader], reader))
+    plan = table.plan()
+    return plan if paced.holds(plan) else construct(ledger, plan, by_start(instance, plan), taste, strict=True)
 
 
 def realise(ledger: Ledger, draft: Draft, least: float) -> None:

@@ -1,6 +1,6 @@
 """A list scheduler: tasks are taken in turn, and each is booked where it does best. It proves nothing."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from math import inf
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from .routes import Route
 from .space import Space
 from .timelines import first_opening_us
 from .timetable import Booking, Timetable
+
+MOST_TRIES = 12  # options of a task that are booked on trial
 
 
 class Taste(NamedTuple):
@@ -32,47 +34,50 @@ class ListScheduler:
     def place(self, task: str, choices: Collection[Option]) -> bool:
         """Book a task, after all those whose current frame it reads."""
         wished = self.wish.options.get(task)
-        booking = (wished and self._try(wished)) or self._best(task, choices)
+        booking = (wished and self._try(wished)) or self.best(task, choices)
         if booking:
             self.table.add(booking)
         return booking is not None
 
-    def _best(self, task: str, choices: Collection[Option]) -> Booking | None:
+    def best(self, task: str, choices: Collection[Option]) -> Booking | None:
         """Options are tried in the order of their hopes, until none can beat the best."""
         best, lowest = None, inf
         if not choices:
             return None
-        tails_us, readies_us = self.space.tails_us[task], self._readies_us(task, {o.processor for o in choices})
-        soonest_us = min(tails_us.values())
-        hopes = []
+        tails_us, hopes = self.space.tails_us[task], []
+        soonest_us, outlook = min(tails_us.values()), self._outlook(task, {option.processor for option in choices})
         for option in choices:
             ahead_us = self.foresight * (tails_us[option.processor] - soonest_us)
-            response_us = readies_us[option.processor] + option.latency_us
-            hopes.append((self._price(option) + self.haste * (response_us + ahead_us), ahead_us, option))
+            hope = outlook[option.processor] + option.price + self.haste * (option.latency_us + ahead_us)
+            hopes.append((hope, ahead_us, option))
+        booked = 0
         for hope, ahead_us, option in sorted(hopes, key=lambda each: each[0]):
-            if hope >= lowest:
+            if hope >= lowest or booked == MOST_TRIES:
                 break
             if booking := self._try(option):
+                booked += 1
                 score = booking.price + self.haste * (booking.response_us + ahead_us)
                 if score < lowest:
                     best, lowest = booking, score
         return best
 
-    def _readies_us(self, task: str, hosts: Iterable[str]) -> dict[str, float]:
-        """By processor, how long after its release the first frame's inputs could be there."""
-        first, readies_us = self.instance.tasks[task].frames[0], dict.fromkeys(hosts, 0.0)
+    def _outlook(self, task: str, hosts: Collection[str]) -> dict[str, float]:
+        """By processor, the least that it costs to open it, to bring the inputs there and to wait for the first."""
+        table, topology, first = self.table, self.instance.topology, self.instance.tasks[task].frames[0]
+        prices, readies_us = {host: self._opening_price((host,)) for host in hosts}, dict.fromkeys(hosts, 0.0)
         for stream in self.instance.inputs[task]:
-            need = stream.needs[task][0]
-            if need.reader_frame == first.number and stream.source in self.table.hosts:
-                ready_us = self.table.made_us(stream.source, need.frame) - need.grace_us - first.release_us
-                delays_us = self.instance.topology.delays_us(self.table.hosts[stream.source], stream.size_bytes)
-                for host, known_us in readies_us.items():
-                    if (arrival_us := ready_us + delays_us.get(host, inf)) > known_us:
-                        readies_us[host] = arrival_us
-        return readies_us
-
-    def _price(self, option: Option) -> float:
-        return option.price + self._opening_price([option.processor])
+            if not (start := table.hosts.get(stream.source)):
+                continue
+            need, delays_us = stream.needs[task][0], topology.delays_us(start, stream.size_bytes)
+            ready_us = table.made_us(stream.source, need.frame) - need.grace_us - first.release_us
+            for host, known_us in readies_us.items():
+                if (arrival_us := ready_us + delays_us.get(host, inf)) > known_us:
+                    readies_us[host] = arrival_us
+            sent_bytes = stream.size_bytes * len({need.frame for need in stream.needs[task]})
+            for end, routes in topology.leaving(start).items() if self.instance.price_per_mj else ():
+                if end in prices and (stream, end) not in table.routes:
+                    prices[end] += min([route.energy_mj(sent_bytes) for route in routes]) * self.instance.price_per_mj
+        return {host: price + self.haste * readies_us[host] for host, price in prices.items()}
 
     def _opening_price(self, parts: Collection[str]) -> float:
         boards, prices, uses = self.instance.boards, self.instance.prices, self.table.uses
@@ -83,7 +88,9 @@ class ListScheduler:
     def _try(self, option: Option) -> Booking | None:
         if not self.table.admits(option):
             return None
-        booking = Booking(option, self.table.turns[option.processor], self._price(option))
+        booking = Booking(
+            option, self.table.turns[option.processor], option.price + self._opening_price((option.processor,))
+        )
         readies_us = self._gather(booking)
         return booking if readies_us and self._run(booking, readies_us) and self._feed_back(booking) else None
 

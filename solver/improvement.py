@@ -3,15 +3,16 @@
 from random import Random
 from time import monotonic
 
-from .construction import construct, some_haste
+from .construction import construct, dispatch, some_haste
 from .greedy import Taste
 from .ledger import Ledger
 from .neighbourhoods import Neighbourhoods
-from .orders import by_urgency
+from .orders import by_urgency, latest_starts_us, respecting_inputs
 from .plan import Draft, Plan
 from .rebuilding import Rebuilder
 
 FIRST_RESTARTS = 8
+MOST_DISPATCHED = 400  # tasks, as each may be looked at again for every other that is placed
 SLICE_S = 0.05
 MEMORY = 0.8  # of a method's merit, from one turn to the next
 LEAST_MERIT = 0.03
@@ -52,10 +53,13 @@ class Improver:
     def _restart(self) -> bool:
         """One pass of the list scheduler, with a varied order, taste and modes."""
         ledger, random = self.ledger, self.random
-        order = by_urgency(ledger.whole, {}, random, random.choice((0.1, 0.3, 0.6)))
+        latest_us = latest_starts_us(ledger.whole, {}, random, random.choice((0.05, 0.3, 0.6)))
         taste = Taste(some_haste(self.instance, ledger.best, random), random.choice((0, 0.5, 1)))
+        if len(latest_us) <= MOST_DISPATCHED and random.random() < 0.3:
+            weight = random.choice((1e-6, 0.1, 1))
+            return ledger.offer(dispatch(ledger, {name: weight * at_us for name, at_us in latest_us.items()}, taste))
         modes = {board.id: random.choice(board.modes) for board in self.instance.boards.all if board.modes}
-        return ledger.offer(construct(ledger, Draft(modes=modes), order, taste))
+        return ledger.offer(construct(ledger, Draft(modes=modes), respecting_inputs(self.instance, latest_us), taste))
 
     def _rebuild(self) -> bool:
         """The walk goes on from where it was, unless another method has found a better plan since."""

@@ -6,11 +6,11 @@ from math import inf
 from typing import Any, NamedTuple
 
 from .assignment import Assignment
-from .instance import Stream
+from .instance import Instance, Stream
 from .ledger import Ledger
 from .loads import bound_latency, fit_loads, fit_windows
 from .plan import GAP, Draft, Plan
-from .program import Program, Terms, sat
+from .program import Program, Terms, TooLarge, sat
 from .space import Space
 from .timing import LONGEST_US, Timing
 
@@ -47,6 +47,10 @@ class Detail(NamedTuple):
     queued: Collection[Stream] = ()  # those of them that wait for each other on links
     headroom: float = 0  # the share of a period kept free. That makes drafts easy to schedule, but proves nothing
 
+    @staticmethod
+    def exact(instance: Instance) -> "Detail":
+        return Detail(Frames.ALL, instance.contested, instance.contested)
+
 
 class Result(NamedTuple):
     bound: float
@@ -61,7 +65,9 @@ class Model:
     def __init__(self, ledger: Ledger, space: Space, detail: Detail, stand_ins: bool = True) -> None:
         self.detail = detail
         self.ledger, self.space, instance = ledger, space, space.instance
-        self.exact = detail.frames is Frames.ALL and len(detail.queued) == len(instance.contested)
+        if space.coarsest_us > LONGEST_US:
+            raise TooLarge
+        self.exact = detail == Detail.exact(instance)
         self.program = program = Program(min(LARGEST, 2000 + BUILT_PER_S * ledger.left_s))
         self.assignment = assignment = Assignment(program, space, detail.routed, stand_ins)
         fit_loads(assignment, detail.headroom)
@@ -84,14 +90,16 @@ class Model:
 
     def solve(self, seconds: float, style: dict[str, Any], gap: float = GAP / 20) -> Result:
         """Minimise the objective, below the space's cutoff."""
-        self.program.minimize(self.objective, self.space.cutoff)
+        if not self.ledger.first_found:
+            self.program.minimize(self.objective, self.space.cutoff)
         return self.search(seconds, style | {"relative_gap_limit": gap}, self.ledger.over)
 
     def search(self, seconds: float, style: dict[str, Any], stopped: Callable[[], bool]) -> Result:
         ledger, timing = self.ledger, self.timing
         ledger.report()
         values, bound, finished = self.program.solve(min(seconds, ledger.left_s), stopped, **LEAN | style)
-        if self.detail.headroom or max(self.space.allowances_us.values(), default=0) > LONGEST_US:
+        clocked = timing or self.space.instance.price_per_us
+        if self.detail.headroom or (clocked and max(self.space.allowances_us.values(), default=0) > LONGEST_US):
             bound = 0  # some schedules were not looked at
         if not values:
             return Result(bound, finished)

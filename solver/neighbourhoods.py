@@ -1,15 +1,19 @@
 """Large-neighbourhood search: CP-SAT solves a few tasks exactly, while the rest of a plan keeps its shape."""
 
+from collections import defaultdict
+from itertools import pairwise
 from random import Random
 
 from .ledger import Ledger
-from .model import PACKING, SEQUENCING, Detail, Frames, Model
+from .model import PACKING, SEQUENCING, Detail, Model
 from .orders import by_start
 from .plan import Plan
 from .program import TooLarge
 from .space import Space
+from .timing import Timing
 
 NEIGHBOURHOOD_S = 0.1
+MANY_RUNS = 120
 MOST_HOSTS = 6  # that the tasks of a neighbourhood may move to, beside their own
 
 
@@ -19,7 +23,7 @@ class Neighbourhoods:
     def __init__(self, ledger: Ledger, random: Random) -> None:
         self.ledger, self.instance, self.random = ledger, ledger.instance, random
         self.current: Plan | None = None  # as good as the best, but it may have drifted away from it
-        self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 8.0)
+        self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 12.0)
 
     def step(self, best: Plan) -> Plan | None:
         """Free some tasks, keep the others where they are and in their order, and solve that exactly."""
@@ -38,17 +42,19 @@ class Neighbourhoods:
         if space.empty:
             return None
         try:
-            model = Model(ledger, space, Detail(Frames.ALL, instance.contested, instance.contested), stand_ins=False)
+            model = Model(ledger, space, Detail.exact(instance), stand_ins=False)
         except TooLarge:
             self.sizes[pick] = max(2, self.sizes[pick] / 2)
             return None
         assert model.timing
-        model.timing.keep_order(plan, plan.options.keys() - free)
-        if not instance.price_per_us:
+        _keep_order(model.timing, plan, free)
+        if large := len(plan.starts_us) > MANY_RUNS:
+            _keep_shape(model.timing, plan, free)
+        if large or not instance.price_per_us:
             model.hint(plan)
         style = (SEQUENCING if instance.price_per_us else PACKING) | {"random_seed": self.random.randrange(2**30)}
         result = model.solve(NEIGHBOURHOOD_S * max(1, model.program.size / 3000), style)
-        self.sizes[pick] = min(len(options), max(2, self.sizes[pick] * (1.15 if result.finished else 0.85)))
+        self.sizes[pick] = min(len(options), max(2, self.sizes[pick] * (1.2 if result.finished else 0.8)))
         if result.plan and result.plan.within_limits and result.plan.objective <= plan.objective:
             self.current = result.plan
         return result.plan
@@ -81,3 +87,27 @@ class Neighbourhoods:
         ranks = {name: self.random.random() for name in self.instance.processors}
         order = by_start(self.instance, plan)
         return sorted(order, key=lambda name: ranks[plan.options[name].processor])[:size]
+
+
+def _keep_order(timing: Timing, plan: Plan, free: set[str]) -> None:
+    """The runs of the other tasks take their processors in the plan's order."""
+    turns = defaultdict(list)
+    for job, start_us in plan.starts_us.items():
+        if job[0] not in free and (option := plan.options[job[0]]).hold_us:
+            lap_us = start_us - start_us % timing.period_us if timing.period_us else 0
+            turns[option.processor].append((start_us - lap_us, timing.starts[job].plus(-lap_us), job[0]))
+    for runs in turns.values():
+        for (_, earlier, task), (_, later, _) in pairwise(sorted(runs)):
+            later.follows(timing.program, earlier.plus(min(option.hold_us for option in timing.space.options[task])))
+
+
+def _keep_shape(timing: Timing, plan: Plan, free: set[str]) -> None:
+    """Runs before all the free ones stay where they are, and those after them move as one."""
+    program = timing.program
+    starts_us = [start_us for (task, _), start_us in plan.starts_us.items() if task in free]
+    first_us, last_us = min(starts_us), max(starts_us)
+    gain = program.integer(0, last_us)
+    for job, start_us in plan.starts_us.items():
+        if not first_us <= start_us <= last_us:
+            moved = [(gain, 1)] if start_us > last_us else []
+            program.linear([(timing.starts[job].variable, 1), *moved], start_us, start_us)

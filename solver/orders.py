@@ -1,6 +1,7 @@
 """The orders in which the list scheduler takes tasks."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from heapq import heapify, heappop, heappush
 from random import Random
 
@@ -11,7 +12,13 @@ from .space import Space
 
 
 def by_urgency(space: Space, wished: Mapping[str, Option], random: Random | None = None, noise: float = 0) -> list[str]:
-    """By the latest start that typical run and transfer times allow, each varied by `noise`."""
+    return respecting_inputs(space.instance, latest_starts_us(space, wished, random, noise))
+
+
+def latest_starts_us(
+    space: Space, wished: Mapping[str, Option], random: Random | None = None, noise: float = 0
+) -> dict[str, float]:
+    """What the wished options, or else typical ones, would allow. Each run's time is varied by `noise`."""
     instance, latest_us = space.instance, {}
     for name, task in reversed(instance.tasks.items()):
         own = wished.get(name)
@@ -26,7 +33,7 @@ def by_urgency(space: Space, wished: Mapping[str, Option], random: Random | None
             end_us = min(end_us, latest_us[reader] - delay_us)
         run_us = own.latency_us if own else space.typical_runs_us[name]
         latest_us[name] = end_us - run_us * (random.lognormvariate(0, noise) if random else 1)
-    return respecting_inputs(instance, latest_us)
+    return latest_us
 
 
 def by_start(instance: Instance, draft: Draft) -> list[str]:
@@ -37,17 +44,28 @@ def by_start(instance: Instance, draft: Draft) -> list[str]:
 
 def respecting_inputs(instance: Instance, keys: Mapping[str, float]) -> list[str]:
     """By rising key, but each after those whose current frame it reads."""
-    waiting = dict.fromkeys(instance.tasks, 0)
-    for name in instance.tasks:
-        for reader, _ in instance.readers[name]:
-            waiting[reader] += 1
-    ready = [(keys[name], name) for name, count in waiting.items() if not count]
+    front = Front(instance)
+    ready = [(keys[name], name) for name in front.first]
     heapify(ready)
     order = []
     while ready:
         order.append(name := heappop(ready)[1])
-        for reader, _ in instance.readers[name]:
-            waiting[reader] -= 1
-            if not waiting[reader]:
-                heappush(ready, (keys[reader], reader))
+        for reader in front.after(name):
+            heappush(ready, (keys[reader], reader))
     return order
+
+
+class Front:
+    """Which tasks may be taken next."""
+
+    def __init__(self, instance: Instance) -> None:
+        self._readers = instance.readers
+        self._waiting = Counter(reader for readers in instance.readers.values() for reader, _ in readers)
+        self.first = [name for name in instance.tasks if not self._waiting[name]]
+
+    def after(self, task: str) -> Iterator[str]:
+        """Those that waited only for this one."""
+        for reader, _ in self._readers[task]:
+            self._waiting[reader] -= 1
+            if not self._waiting[reader]:
+                yield reader

@@ -16,7 +16,7 @@ FALSE = ~TRUE
 UNBOUNDED = 2**62
 CAPACITY_DIGITS = 11  # a capacity keeps this many, so rounding never shows beside the error of a sum of floats
 OBJECTIVE_STEPS = 2**26  # into which the value to beat is divided
-POLL_S = 0.02
+POLL_S = 0.01
 
 Terms = list[tuple[int, float]]  # variables and their coefficients
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 
 
 class TooLarge(Exception):
-    """A program has outgrown the size that it was allowed."""
+    """A program would have too many constraints, or numbers too large for CP-SAT."""
 
 
 class Program:
@@ -92,9 +92,6 @@ class Program:
         self.linear([(variable, 1), *((flag, least - value) for flag, value in values if value > least)], least, least)
         return variable
 
-    def span(self, start: int, size: int, end: int) -> None:
-        self.linear([(start, 1), (size, 1), (end, -1)], 0, 0)
-
     def clause(self, *flags: int) -> None:
         if TRUE not in flags:
             self._add().bool_or.literals.extend(flags)
@@ -123,7 +120,7 @@ class Program:
 
     def fit(self, demands: Terms, capacity: float, if_open: int = TRUE) -> None:
         """The demands of the flags that hold stay within a capacity, which is there only `if_open`."""
-        most = _tolerating(capacity)
+        most = tolerating(capacity)
         self.implies(TRUE, [~flag for flag, demand in demands if demand > most])
         demands = [term for term in demands if 0 < term[1] <= most]
         if exceeds(sum(demand for _, demand in demands), capacity):
@@ -132,7 +129,7 @@ class Program:
 
     def at_most(self, terms: Terms, limit: float, when: Sequence[int] = ()) -> None:
         """A sum of variables, with coefficients of any scale, stays within a limit."""
-        whole, room = _whole([min(weight, 2 * limit + 1) for _, weight in terms], limit)
+        whole, room = _whole([min(weight, 2 * tolerating(limit)) for _, weight in terms], limit)
         self.linear(list(zip((variable for variable, _ in terms), whole, strict=True)), high=room, when=when)
 
     def interval(self, start: int, shift: int, size: int, present: int) -> int:
@@ -185,7 +182,6 @@ class Program:
 
     def hint(self, values: Iterable[tuple[int, int]]) -> None:
         hinted = dict(values)
-        self._proto.clear_solution_hint()
         self._proto.solution_hint.vars.extend(list(hinted))
         self._proto.solution_hint.values.extend(list(hinted.values()))
 
@@ -197,10 +193,7 @@ class Program:
         parameters.catch_sigint_signal = False
         parameters.presolve_inclusion_work_limit = 0  # or-tools #5293: false optima with large coefficients
         for name, value in settings.items():
-            if isinstance(value, list):
-                getattr(parameters, name).extend(value)
-            else:
-                setattr(parameters, name, value)
+            setattr(parameters, name, value)
         search = sat.SolveWrapper()
         search.set_parameters(parameters)
         # The search runs beside this thread, which stays free to notice a stop or a Ctrl-C.
@@ -236,10 +229,10 @@ class Program:
 
 def exceeds(amount: float, capacity: float) -> bool:
     """Whether an amount is over a capacity by more than the error of a sum of floats."""
-    return amount > _tolerating(capacity)
+    return amount > tolerating(capacity)
 
 
-def _tolerating(capacity: float) -> float:
+def tolerating(capacity: float) -> float:
     return capacity * (1 + 1e-10) + 1e-12
 
 
@@ -248,4 +241,4 @@ def _whole(demands: list[float], capacity: float) -> tuple[list[int], int]:
     scale = 10.0 ** (CAPACITY_DIGITS - floor(log10(max(capacity, 1e-12))))
     whole = [floor(demand * scale + 0.01) for demand in demands]
     unit = gcd(*whole) or 1
-    return [demand // unit for demand in whole], floor(_tolerating(capacity) * scale) // unit
+    return [demand // unit for demand in whole], floor(tolerating(capacity) * scale) // unit

@@ -51,7 +51,7 @@ class Prover:
         self.patience_s = max(ledger.left_s, 0) * PATIENCE
         contested = self.instance.contested
         fed = [stream for stream in contested if stream.source in self.instance.feeds]
-        self.rough, self.exact = Detail(Frames.NONE, fed), Detail(Frames.ALL, contested, contested)
+        self.rough, self.exact = Detail(Frames.NONE, fed), Detail.exact(self.instance)
         priced = self.instance.counted - {"latency_ms", "accuracy_loss"}
         fully = Detail(Frames.OPENING, contested, contested)
         self.timed = [Detail(Frames.OPENING, contested if priced else fed, fed)] * (len(fed) < len(contested))
@@ -124,11 +124,12 @@ class Prover:
         instance = self.instance
         if detail is not self.rough or not self.ledger.best or len(instance.tasks) > FEW_TASKS:
             realise(self.ledger, draft, region.bound)
-        if detail is not self.rough:
+        if len(detail.routed) == len(instance.contested) or detail.frames is not Frames.NONE:
             placement = {name: {option.processor} for name, option in draft.options.items()}
             self._carve(Region(Extent.PLACEMENT, placement, [self.exact], region.bound))
         hosts = {option.processor for option in draft.options.values()} | {f.sensor.at for f in instance.feeds.values()}
-        if region.extent is Extent.WHOLE and not instance.price_per_us and len(hosts) < len(instance.processors):
+        pricing = not (instance.price_per_us or self.ledger.first_found)
+        if pricing and region.extent is Extent.WHOLE and len(hosts) < len(instance.processors):
             self._carve(Region(Extent.HOSTS, dict.fromkeys(instance.tasks, hosts), self.timed, region.bound))
 
     def _carve(self, region: Region) -> None:
@@ -144,10 +145,11 @@ class Prover:
             region.ladder = []
 
     def _style(self, region: Region, detail: Detail) -> dict[str, Any]:
-        first = {"stop_after_first_solution": self.ledger.first_found}
+        """A model that timed out is searched in another way the next time."""
         if region.extent is Extent.PLACEMENT:
-            return first | (PACKING, SEQUENCING)[region.timeouts % 2]
-        if detail.frames is Frames.NONE:
-            return first | PRICING
-        styles = (SEQUENCING, PACKING) if self.instance.price_per_us else (PRICING, PACKING)
-        return first | styles[region.timeouts % 2]
+            styles = PACKING, SEQUENCING
+        elif detail.frames is Frames.NONE:
+            styles = PRICING, PRICING
+        else:
+            styles = SEQUENCING if self.instance.price_per_us or self.ledger.first_found else PRICING, PACKING
+        return styles[region.timeouts % 2]

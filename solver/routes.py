@@ -79,6 +79,8 @@ class Topology:
         for link in hardware.links:
             for here, there in (link.ends, link.ends[::-1]):
                 self._neighbours[here].append((link, there))
+        mbps = min((link.bandwidth_mbps for link in hardware.links), default=inf)
+        self.slowest = Route((), mbps=mbps, latency_ms=sum(link.latency_ms for link in hardware.links))  # of any route
         self._merits: list[Callable[[Route], float]] = [
             lambda route: -route.mbps,
             lambda route: route.latency_ms,

@@ -67,7 +67,7 @@ def _search(ledger: Ledger, workers: int) -> None:
         try:
             prover = Prover(ledger)
             while not ledger.over():
-                improver.run(prover.advance())
+                improver.run(prover.advance() / (2 if helpers else 1))
         except BaseException:
             ledger.abandon()
             raise

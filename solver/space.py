@@ -10,7 +10,6 @@ from statistics import fmean
 from .instance import Instance, Stream, grouped
 from .options import Option
 from .program import exceeds
-from .routes import Route
 
 Times = dict[str, dict[str, float]]  # by task or feed, and by processor
 
@@ -52,14 +51,22 @@ class Space:
         delays_us = self.instance.topology.delays_us
         return {s: fmean(delays_us(self.hosts[s.source][0], s.size_bytes).values()) for s in self.instance.streams}
 
+    @cached_property
+    def coarsest_us(self) -> int:
+        """No single run or transfer takes longer."""
+        return max(self._longest_runs_us() + self._longest_sends_us(), default=0)
+
     def _horizon_us(self) -> int:
         """A time from release to end that some best schedule keeps: everything in turn, each a few laps late."""
-        instance, links = self.instance, self.instance.problem.hardware.links
-        slowest_mbps = min((link.bandwidth_mbps for link in links), default=inf)
-        slowest = Route((), mbps=slowest_mbps, latency_ms=sum(link.latency_ms for link in links))
-        runs_us = sum(max([o.latency_us + o.switch_us for o in options]) for options in self.options.values())
-        sends_us = sum(len(stream.needs) * (slowest.delay_us(stream.size_bytes) + 1) for stream in instance.streams)
-        return runs_us + sends_us + 4 * instance.period_us * len(self.options)
+        laps = 4 * len(self.options)
+        return sum(self._longest_runs_us()) + sum(self._longest_sends_us()) + laps * self.instance.period_us
+
+    def _longest_runs_us(self) -> list[int]:
+        return [max([o.latency_us + o.switch_us for o in options]) for options in self.options.values()]
+
+    def _longest_sends_us(self) -> list[int]:
+        slowest = self.instance.topology.slowest
+        return [slowest.delay_us(stream.size_bytes) + 1 for stream in self.instance.streams for _ in stream.needs]
 
     def _quickest_us(self, task: str) -> dict[str, int]:
         return {o.processor: o.latency_us for o in sorted(self.options[task], key=lambda option: -option.latency_us)}

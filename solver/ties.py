@@ -1,7 +1,7 @@
 """Among plans as good as the best: the most accurate, then the fewest moves, then no needless waiting. Without proof."""
 
 from .ledger import Ledger
-from .model import PACKING, Detail, Frames, Model
+from .model import PACKING, Detail, Model
 from .options import Option
 from .plan import Draft, Plan
 from .program import TooLarge
@@ -39,7 +39,7 @@ def _preferred(ledger: Ledger, plan: Plan, wish: Draft) -> Plan | None:
     if space.empty or all(len(each) == 1 for each in space.options.values()):
         return None
     try:
-        model = Model(ledger, space, Detail(Frames.ALL, instance.contested, instance.contested), stand_ins=False)
+        model = Model(ledger, space, Detail.exact(instance), stand_ins=False)
     except TooLarge:
         return None
 

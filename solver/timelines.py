@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from .options import Option
-from .program import exceeds
+from .program import exceeds, tolerating
 
 FOR_EVER_US = 2**200  # the period of a schedule that does not repeat
 
@@ -75,11 +75,11 @@ class Traffic(NamedTuple):
             return None
         if not flow_us:
             return ready_us
-        mbps *= laps + 1
+        most_mbps = tolerating(capacity_mbps) - (laps + 1) * mbps
         start_us, offset_us = ready_us, ready_us % period_us
         lap_us, index = ready_us - offset_us, bisect_right(steps_us, offset_us) - 1
         while start_us - ready_us < period_us:
-            full = exceeds(loads_mbps[index] + mbps, capacity_mbps)
+            full = loads_mbps[index] > most_mbps
             index += 1
             if index == len(steps_us):
                 lap_us, index = lap_us + period_us, 0

@@ -56,17 +56,6 @@ class Timing:
                 end = self.ends[name, frame.number]
                 self.program.linear([(ticks, self.instance.tick_us), (end.variable, -1)], end.shift - frame.release_us)
 
-    def keep_order(self, plan: Plan, tasks: Collection[str]) -> None:
-        """These tasks' runs take their processors in the plan's order."""
-        turns = defaultdict(list)
-        for job, start_us in plan.starts_us.items():
-            if job[0] in tasks and (option := plan.options[job[0]]).hold_us:
-                lap_us = start_us - start_us % self.period_us if self.period_us else 0
-                turns[option.processor].append((start_us - lap_us, self.starts[job].plus(-lap_us), job[0]))
-        for runs in turns.values():
-            for (_, earlier, task), (_, later, _) in pairwise(sorted(runs)):
-                later.follows(self.program, earlier.plus(min(option.hold_us for option in self.space.options[task])))
-
     def values_in(self, plan: Plan) -> Iterator[tuple[int, int]]:
         """The plan's times, as a hint."""
         yield from ((start.variable, plan.starts_us[job]) for job, start in self.starts.items())
@@ -158,7 +147,7 @@ class Timing:
                     self.ends[job] = start.plus(least_us)
                 else:
                     self.ends[job] = end = Moment.between(program, low_us + least_us, high_us)
-                    program.span(start.variable, latency, end.variable)
+                    program.linear([(start.variable, 1), (latency, 1), (end.variable, -1)], 0, 0)
 
     def _order_frames(self) -> None:
         """A task's frames take its processor in order, from one period to the next too."""

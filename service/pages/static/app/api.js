@@ -78,7 +78,7 @@ function askForKey(refused) {
   dialog.showModal();
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
-      sessionStorage.setItem("key", input.value);
+      if (input.validity.valid) sessionStorage.setItem("key", input.value);
       resolve(dialog.remove());
     }),
   );

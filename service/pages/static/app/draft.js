@@ -2,20 +2,25 @@
 
 import { get, send, upload } from "./api.js";
 
-const NAMED_FILE = /\b(?:model|dataset|timings): *(?:"[^"\n]+"|'[^'\n]+'|\[[^\]\n]+\]|[^\s,}]+)/g;
-const PATH = /"([^"]+)"|'([^']+)'|[^\s,:[\]]+/g;
+// A key that names files with its value, and the paths in such an entry, quoted or not.
+const NAMED_FILE = /\b(?:model|dataset|timings)"?: *(?:"[^"\n]+"|'[^'\n]+'|\[[^\]\n]+\]|[^\n,}#]+)/g;
+const PATH = /(?<=[:,[] *)(?:"([^"]+)"|'([^']+)'|[^\s,[\]](?:[^,\]]*[^\s,\]])?)/g;
+
+const MOST_CHARACTERS_KEPT = 2e6; // Browsers store about 5 MB. A longer problem lasts until the page is reloaded.
 
 /** `files` has, by name, what stands for each over HTTP. `mapping` is the id that the text was last solved as. */
 export const draft = JSON.parse(localStorage.getItem("draft")) ?? { name: "", text: "", files: {}, edited: false };
 
 export function change(changes) {
-  localStorage.setItem("draft", JSON.stringify(Object.assign(draft, changes)));
+  const text = JSON.stringify(Object.assign(draft, changes));
+  if (text.length > MOST_CHARACTERS_KEPT) localStorage.removeItem("draft");
+  else localStorage.setItem("draft", text);
 }
 
 /** Says whether it did: the user may keep what they typed instead. */
 export function replace(name, text, mapping = null) {
   if (draft.edited && !confirm(`Discard your changes to ${draft.name}?`)) return false;
-  change({ name, text, mapping, edited: false });
+  change({ name, text, mapping, files: {}, edited: false });
   return true;
 }
 
@@ -44,23 +49,28 @@ export async function attach(files) {
   change({ files: { ...draft.files, ...Object.fromEntries(added) } });
 }
 
-/** The text as the service takes it, line for line, and the names of the attached files that it uses. */
+/** The text as the service takes it, line for line, and the paths in it that attached files stand for. */
 export function withFiles() {
   const used = new Set();
   const text = draft.text.replace(NAMED_FILE, (entry) =>
     entry.replace(PATH, (token, doubled, single) => {
-      const name = (doubled ?? single ?? token).split("/").at(-1);
-      if (!Object.hasOwn(draft.files, name)) return token;
-      used.add(name);
-      return JSON.stringify(draft.files[name]);
+      const path = doubled ?? single ?? token;
+      if (!Object.hasOwn(draft.files, fileName(path))) return token;
+      used.add(path);
+      return JSON.stringify(draft.files[fileName(path)]);
     }),
   );
   return { text, used: [...used] };
 }
 
+const fileName = (path) => path.split("/").at(-1);
+
 export async function solve() {
+  const { text, used } = withFiles();
+  const alike = [...Map.groupBy(used, fileName).values()].find((paths) => paths.length > 1);
+  if (alike) throw new Error(`${alike.join(" and ")} have one file name, and a browser tells no more. Rename one.`);
   const type = draft.name.endsWith(".json") ? "application/json" : "application/yaml";
-  const { id } = await send("mappings?wait=false", withFiles().text, type);
+  const { id } = await send("mappings?wait=false", text, type);
   change({ mapping: id });
   giveName(id, draft.name);
   location.hash = `mappings/${id}`;

@@ -63,14 +63,17 @@ export async function editorPage() {
 
   function example([name, text]) {
     const sheets = Object.entries(examples).filter(([sheet]) => !PROBLEM_FILE.test(sheet) && text.includes(sheet));
-    const about = text.match(/^# (.*?)[:.,]/)?.[1];
+    const about = text.match(/^# (.*?)[:.]/)?.[1];
     const files = sheets.map(([sheet, rows]) => new File([rows], sheet));
     return action("button.example", [h("strong", name), h("small", about)], () => load(name, text, files));
   }
 
   const devices = choice("Hardware", hardware.map(({ name }) => [name, name]));
   const start = action("button", "Start", async () => load(`${devices.value}.yaml`, await starter(devices.value)));
-  const saveButton = action("button", "Save", () => save(new Blob([draft.text]), draft.name));
+  const saveButton = action("button", "Save", () => {
+    save(new Blob([draft.text]), draft.name);
+    change({ edited: false });
+  });
   refresh();
   return [
     pageHeading("Problem", null, "Describe the hardware and the networks, and fatbit finds the best mapping."),

@@ -1,43 +1,39 @@
 // A mapping's totals against their limits.
 
 import { h, meter } from "./dom.js";
-import { estimated } from "./system.js";
-import { TOTALS, amount, figure, percent } from "./words.js";
+import { estimated, found } from "./system.js";
+import { TOTALS, amount, few, figure, percent, signed } from "./words.js";
 
-const TIGHT = 0.9;
-
-/** `answer` says which figures are unknown, and is what any other mapping is compared with. */
+/** Any other mapping gets the same tiles as the `answer`, and is compared with it. */
 export function budgetsView(system, mapping, answer) {
-  const tiles = Object.keys(TOTALS).filter((total) => total in mapping.totals).map((total) => {
-    const { name, unit, timed, carried } = TOTALS[total];
-    const [value, limit, lacks] = [mapping.totals[total], system.limitIn(mapping, total), answer.incomplete[total]];
+  const matters = (total) =>
+    answer.totals[total] || mapping.totals[total] || system.weights[total] || total in answer.incomplete || system.limitIn(mapping, total) !== null;
+  const tile = (total) => {
     const weighed = system.weights[total] > 0;
-    if (!value && !answer.totals[total] && limit === null && !lacks && !weighed) return null;
-
-    const guessed = timed && estimated(mapping);
-    const owned = carried ? ownedAmount(system, mapping, total) : 0;
-    const share = limit ? (value - owned) / limit : 0;
-    const change = value - answer.totals[total];
-    return h(
-      "div.tile",
-      { "data-total": total, is: { weighed } },
-      h("div.heading", h("span", name), weighed && h("small", "minimised")),
-      h(
-        "div.value",
-        h("strong", lacks ? "≥ " : guessed ? "≈ " : "", figure(value)),
-        h("span", unit),
-        Math.abs(change) > 1e-9 && h("small.change", `${change > 0 ? "+" : "−"}${figure(Math.abs(change))}`),
-      ),
-      limit !== null && meter(share, { tight: share > TIGHT, estimated: guessed }),
-      limit !== null && h("small", `${percent(share, 0)} of ${amount(total, limit)}`, owned > 0 && ", without what is owned"),
-      guessed && h("small.caveat", "From estimated latencies"),
-      lacks && h("small.caveat", { title: lacks.join("\n") }, `Lacks ${lacks.length === 1 ? "a figure" : `${lacks.length} figures`}`),
-    );
-  });
-  return h("section.tiles", { "aria-label": "Budgets" }, tiles);
+    const heading = h("div.heading", h("span", TOTALS[total].name), weighed && h("small", "goal"));
+    const content = found(mapping) ? reading(system, mapping, answer, total) : h("div.value", h("strong", "–"));
+    return h("div.tile", { "data-total": total, is: { weighed } }, heading, content);
+  };
+  return h("section.tiles", { "aria-label": "Budgets" }, Object.keys(TOTALS).filter(matters).map(tile));
 }
 
-function ownedAmount(system, mapping, total) {
-  const aboard = [...mapping.parts, ...(mapping.spares ?? [])].filter((id) => system.problem.owned.includes(id));
-  return aboard.reduce((sum, id) => sum + (Number(system.parts.get(id)[total]) || 0), 0);
+function reading(system, mapping, answer, total) {
+  const { unit, timed, carried } = TOTALS[total];
+  const [value, limit] = [mapping.totals[total], system.limitIn(mapping, total)];
+  const counted = [...mapping.parts, ...((carried && mapping.spares) || [])];
+  const lacking = system.lacking(total, counted);
+  const guessed = timed && estimated(mapping);
+  const owned = counted
+    .filter((id) => carried && system.problem.owned.includes(id))
+    .reduce((sum, id) => sum + (Number(system.parts.get(id)[total]) || 0), 0);
+  const share = limit ? (value - owned) / limit : 0;
+  const change = value - answer.totals[total];
+  const number = [h("strong", lacking.length ? "≥ " : guessed ? "≈ " : "", figure(value)), h("span", unit)];
+  return [
+    h("div.value", lacking.length && !value ? h("strong", "?") : number, Math.abs(change) > 1e-9 && h("small.change", signed(change))),
+    limit !== null && meter(share, { budget: true, estimated: guessed }),
+    limit !== null && h("small", `${percent(share, 0)} of ${amount(total, limit)}`, owned > 0 && ", without what is owned"),
+    guessed && h("small.caveat", "From estimated latencies"),
+    lacking.length > 0 && h("small.caveat", { title: lacking.join(", ") }, `Unknown for ${few(lacking, 2)}`),
+  ];
 }

@@ -41,8 +41,9 @@ export function card(title, aside, ...content) {
   return h("section.card", { "aria-label": title }, h("header", h("h2", title), h("div.aside", aside)), content);
 }
 
-export function meter(share, states = {}) {
-  return h("span.meter", { is: states }, h("span", { style: `width: ${100 * Math.min(1, share)}%` }));
+/** The meter of a `budget` turns amber when that is nearly used up. */
+export function meter(share, { budget, estimated } = {}) {
+  return h("span.meter", { is: { tight: budget && share > 0.9, estimated } }, h("span", { style: `width: ${100 * Math.min(1, share)}%` }));
 }
 
 /** Headings that start with `#` are of figures, which go to the right. A column that is empty throughout is left out. */

@@ -3,13 +3,14 @@
 import { badge, card, h, hint, inParts } from "./dom.js";
 import { found, mapOf } from "./system.js";
 import { networkName } from "./tables.js";
-import { TOTALS, amount, caseName, counted, few, figure, statusBadge, statusText } from "./words.js";
+import { TOTALS, amount, axisTitle, caseName, counted, few, figure, signed, statusBadge, statusText } from "./words.js";
 
 const FATES = [
   { field: "given_up", name: "Given up", style: "lost", mark: "×" },
   { field: "reduced", name: "Reduced", style: "reduced", mark: "↓" },
   { field: "moved", name: "Moved", style: "moved", mark: "→" },
 ];
+const MOST_WIDE_COLUMNS = 9;
 const MOST_NAMED_COLUMNS = 40;
 
 export function fallbackDetails(system, fallback, answer) {
@@ -22,7 +23,7 @@ export function fallbackDetails(system, fallback, answer) {
     inParts(fallback[field], 5, list(field)),
   ]);
   return [
-    h("div.badges", outcome(fallback), found(fallback) && statusBadge(fallback.status)),
+    h("div.badges", outcome(fallback), found(fallback) && proof(fallback)),
     sections,
     found(fallback) && !sections.length && hint("No network moves."),
     fallback.switch && [h("h3", "The switch"), h("p", switchText(fallback.switch))],
@@ -36,21 +37,27 @@ function outcome({ status, given_up, reduced }) {
   return given_up.length || reduced.length ? badge("Degraded", "warn") : badge("Everything runs", "good");
 }
 
+function proof({ status, given_up, reduced }) {
+  const conceded = given_up.length > 0 || reduced.length > 0;
+  return status === "optimal" && conceded ? badge("Optimal for what it keeps") : statusBadge(status);
+}
+
 function switchText({ load_bytes, time_ms }) {
   const load = load_bytes ? `${figure(load_bytes / 2 ** 20)} MiB` : "nothing";
   const time = time_ms === null ? "an unknown time (give load_mbps)" : `${figure(time_ms)} ms`;
   return `Once the failure is noticed, it loads ${load} and takes ${time}.`;
 }
 
-export function resilienceSummary({ single_points_of_failure: fatal, survives, on_board }, { spares }, choose) {
+export function resilienceSummary(system, { single_points_of_failure: fatal, sensor_hosts, survives, on_board }, { spares }, choose) {
   const part = (id) => h("button.pill.fatal", { onclick: () => choose({ down: [id], scenarios: [] }) }, id);
   const carried = Object.keys(TOTALS).filter((total) => TOTALS[total].carried && on_board[total]);
   const line = (total) =>
-    h("li", TOTALS[total].name, h("span", amount(total, on_board[total]), on_board.over_limit.includes(total) && badge("over its limit", "bad")));
+    h("li", TOTALS[total].name, h("span", system.lacking(total, on_board.parts).length > 0 && "≥ ", amount(total, on_board[total]), on_board.over_limit.includes(total) && badge("over its limit", "bad")));
   return [
-    spares?.length > 0 && [h("h3", "Spares"), h("p", few(spares, 20))],
-    survives > 0 && h("div.badges", badge(`Survives any ${counted(survives, "failure")}`, "good")),
     fatal.length > 0 && [h("h3", "Single points of failure"), inParts(fatal, 12, (ids) => h("div.pills", ids.map(part)))],
+    sensor_hosts.length > 0 && hint(`Losing ${few(sensor_hosts)} loses sensors, which no spare makes up for.`),
+    survives > 0 && h("p", `Essential networks${fatal.length ? " that keep their sensors" : ""} survive any ${counted(survives, "failure")}.`),
+    spares?.length > 0 && [h("h3", "Spares"), h("p", few(spares.filter((id) => system.parts.get(id).can_fail), 20))],
     carried.length > 0 && [h("h3", "On board, with spares"), h("ul.figures", carried.map(line))],
   ];
 }
@@ -58,7 +65,12 @@ export function resilienceSummary({ single_points_of_failure: fatal, survives, o
 /** A row for each stored failure that changes something, worst first, and a column for each network. */
 export function failureMatrix(system, { impacts, harmless }, choose) {
   const networks = [...system.networks.keys()];
-  const dense = networks.length > MOST_NAMED_COLUMNS;
+  const [wide, dense] = [networks.length <= MOST_WIDE_COLUMNS, networks.length > MOST_NAMED_COLUMNS];
+
+  // With `survive` the parts are bought already, and a fallback minimises what it takes to run them.
+  const running = Object.keys(system.weights).filter((total) => system.weights[total] && !TOTALS[total].carried);
+  const usual = axisTitle(system.periodic ? "power_w" : "latency_ms");
+  const goal = !system.problem.survive ? "Objective" : running.length ? "Running objective" : usual;
 
   function row(impact) {
     const affected = FATES.map(({ field }) => new Set(impact[field].map((id) => system.networkOf(id))));
@@ -73,18 +85,18 @@ export function failureMatrix(system, { impacts, harmless }, choose) {
       { onclick: () => choose(impact) },
       h("th", { scope: "row" }, h("button.link", caseName(impact))),
       status === "unknown" ? h("td", { colspan: networks.length }, statusText(status)) : networks.map(cell),
-      h("td.figure", change !== null && `${change < 0 ? "−" : "+"}${figure(Math.abs(Number(change.toFixed(9))))}`),
-      h("td.figure", switch_ms !== null && `${figure(switch_ms)} ms`),
+      h("td.figure", change !== null && signed(change)),
+      h("td.figure", switch_ms !== null ? `${figure(switch_ms)} ms` : status !== "infeasible" && "?"),
       h("td", status === "feasible" && badge("not proved best", "warn")),
     );
   }
 
   const names = dense
-    ? h("th", { colspan: networks.length }, few(networks, 3))
-    : networks.map((id) => h("th.slanted", { scope: "col", title: id }, h("span", id)));
+    ? h("th", { colspan: networks.length }, `${counted(networks.length, "network")}: point at a cell for its name`)
+    : networks.map((id) => h("th.network", { scope: "col", title: id }, h("span", id)));
   const draw = (some) => {
-    const head = h("tr", h("th", "Case"), names, h("th.figure", "Objective"), h("th.figure", "Switch"), h("th"));
-    return h("div.scroll", h("table.matrix", { is: { dense } }, h("thead", head), h("tbody", some.map(row))));
+    const head = h("tr", h("th", "Case"), names, h("th.figure", goal), h("th.figure", "Switch"), h("th"));
+    return h("div.scroll", h("table.matrix", { is: { wide, dense } }, h("thead", head), h("tbody", some.map(row))));
   };
   return card(
     "All failures",

@@ -19,7 +19,7 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
   const modes = mapOf(mapping.modes);
   const elements = new Map();
 
-  const states = ({ id }) => ({ lost: lost.has(id), idle: !used.has(id) && !lost.has(id) });
+  const states = ({ id }) => (lost.has(id) ? { lost: true } : { idle: !used.has(id), spare: spare.has(id) });
 
   function partButton(selector, part, title, ...content) {
     const attributes = { "data-part": part.id, "aria-pressed": `${lost.has(part.id)}`, disabled: !onPart };
@@ -32,7 +32,7 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
     const key = ([task, { variant }]) => JSON.stringify([system.networkOf(task), variant, fateOf(task)]);
     return [...Map.groupBy(placements, key).values()].map((like) => {
       const [[task, placement]] = like;
-      const title = `${short(placement.variant)}: ${latency(placement)}, ${BASES[placement.basis]}`;
+      const title = `${task} as ${short(placement.variant)}: ${latency(placement)}, ${BASES[placement.basis]}`;
       const is = { estimated: placement.basis !== "measured", ...fateOf(task) };
       return h(
         "span.chip",
@@ -58,7 +58,7 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
     const element = partButton(
       part.precisions ? "node" : "node.router",
       part,
-      part.precisions ? Object.keys(part.precisions).join(", ") : "A router",
+      `${part.id}: ${part.precisions ? Object.keys(part.precisions).join(", ") : "a router"}`,
       h("span.heading", h("strong", part.id), h("small", remark || null)),
       load > 0 && meter(load),
       h(

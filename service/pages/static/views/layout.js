@@ -29,20 +29,12 @@ export function columnsOf(groupOf, links, sensors) {
     neighbours.get(one).add(other);
     neighbours.get(other).add(one);
   }
-  const first = groupOf.get(sensors[0]?.at);
-  const hub = [...neighbours.keys()].reduce(
-    (best, group) => (neighbours.get(group).size > neighbours.get(best).size ? group : best),
-    first ?? groupOf.values().next().value,
-  );
-
-  const taken = new Set([hub]);
-  const branches = [];
-  for (const start of [...neighbours.get(hub), ...neighbours.keys()]) {
-    if (taken.has(start)) continue;
-    const members = layersFrom([start], neighbours, taken).flat();
-    const roots = members.filter((group) => neighbours.get(hub).has(group));
-    branches.push(layersFrom(roots.length ? roots : [start], neighbours, new Set([hub])));
-  }
+  const first = groupOf.get(sensors[0]?.at) ?? groupOf.values().next().value;
+  const degree = (group) => neighbours.get(group).size;
+  const busiest = [...neighbours.keys()].reduce((best, group) => (degree(group) > degree(best) ? group : best), first);
+  // A mesh has no hub, and is read from where its data starts.
+  const hub = branchesOf(busiest, neighbours).length > 1 ? busiest : first;
+  const branches = branchesOf(hub, neighbours);
 
   const [left, right] = [[], []];
   const leads = (branch) => branch.flat().includes(first);
@@ -51,6 +43,18 @@ export function columnsOf(groupOf, links, sensors) {
     branch.forEach((layer, depth) => (side[depth] ??= []).push(...layer));
   }
   return { columns: [...left.reverse(), [hub], ...right], hubColumn: left.length };
+}
+
+/** What hangs together without the hub, each in layers by distance from it. */
+function branchesOf(hub, neighbours) {
+  const [taken, branches] = [new Set([hub]), []];
+  for (const start of [...neighbours.get(hub), ...neighbours.keys()]) {
+    if (taken.has(start)) continue;
+    const members = layersFrom([start], neighbours, taken).flat();
+    const roots = members.filter((group) => neighbours.get(hub).has(group));
+    branches.push(layersFrom(roots.length ? roots : [start], neighbours, new Set([hub])));
+  }
+  return branches;
 }
 
 /** Breadth first. What it reaches is added to `taken`. */

@@ -66,7 +66,7 @@ function explorer(system, study, resilience) {
   const { answer } = study;
   const element = h("div.slot");
   const summary = resilience
-    ? later(resilience.then((report) => resilienceSummary(report, answer, choose)), study.preparing)
+    ? later(resilience.then((report) => resilienceSummary(system, report, answer, choose)), study.preparing)
     : hint("No fallbacks were prepared.");
   let [wanted, turn] = [HEALTHY, 0];
 
@@ -108,9 +108,12 @@ function explorer(system, study, resilience) {
     const scenarios = !isPoint && system.scenarios.size > 0 && ["Scenarios:", [...system.scenarios.keys()].map(scenarioButton)];
     const graph = hardwareView(system, mapping, isPoint ? {} : { before: isFallback ? answer : null, onPart });
     const focused = document.activeElement.dataset.part;
+    // The budgets never shrink, so that the graph stays under the pointer.
+    const budgets = budgetsView(system, mapping, answer);
+    budgets.style.minHeight = `${element.firstChild?.offsetHeight ?? 0}px`;
     fill(
       element,
-      budgetsView(system, mapping, answer),
+      budgets,
       card("Hardware", [scenarios, back], h("div.with-panel", graph, h("aside.panel", { "aria-live": "polite" }, h("h2", title), details))),
       found(mapping) && [scheduleView(system, mapping), placementsView(system, mapping)],
       mapping.insight && insightView(mapping.insight),

@@ -16,11 +16,14 @@ export function scheduleView(system, mapping) {
   const all = [...runBars(system, mapping), ...transferBars(system, mapping)].sort((a, b) => a.start_ms - b.start_ms);
   const bars = all.slice(0, MOST_BARS);
   const latest_ms = Math.max(...bars.map((bar) => bar.end_ms));
-  const span_ms = all.length > MOST_BARS ? bars.at(-1).start_ms : Math.max(latest_ms, period_ms ?? 0);
+  // A period that is mostly empty would squeeze the work into a corner.
+  const span_ms = all.length > MOST_BARS ? bars.at(-1).start_ms : Math.max(latest_ms, period_ms < 2 * latest_ms ? period_ms : 0);
   // What runs on past the period meets the start of the next one.
-  const repeats = bars
-    .filter((bar) => period_ms && bar.start_ms + period_ms < span_ms)
-    .map((bar) => ({ ...bar, start_ms: bar.start_ms + period_ms, end_ms: bar.end_ms + period_ms, critical: false }));
+  const repeats = [];
+  for (let later_ms = period_ms; later_ms && later_ms < span_ms && repeats.length < MOST_BARS; later_ms += period_ms) {
+    const again = (bar) => ({ ...bar, start_ms: bar.start_ms + later_ms, end_ms: bar.end_ms + later_ms, critical: false });
+    repeats.push(...bars.map(again).filter((bar) => bar.start_ms < span_ms));
+  }
 
   const { rows, height } = rowsOf(system, bars);
   const layout = {

@@ -50,6 +50,14 @@ export class System {
     return limit < Infinity ? limit : null;
   }
 
+  /** Those of these parts for which a figure that the total needs is unknown. */
+  lacking(total, parts) {
+    const running = (part) => Object.values(part.precisions ?? {}).map((each) => each[total] ?? each.power_w);
+    const needed = (part) =>
+      total === "energy_mj" ? running(part) : total.endsWith("power_w") ? [part.idle_power_w, ...running(part)] : [part[total]];
+    return parts.filter((id) => needed(this.parts.get(id)).includes("unknown"));
+  }
+
   get weights() {
     const { objective, survive } = this.problem;
     const usual = survive ? "cost" : this.periodic ? "power_w" : "latency_ms";

@@ -3,7 +3,6 @@
 import { badge, card, h, hint, inParts, meter, table } from "./dom.js";
 import { BASES, bandwidth, figure, latency, percent, short } from "./words.js";
 
-const TIGHT = 0.9;
 const CAPACITIES = new Map([
   ["time", ["time", "ms"]],
   ["memory_mib", ["memory", "MiB"]],
@@ -59,5 +58,5 @@ export function reasonsList(reasons) {
 
 function gauge(used, available, unit, text = `${figure(used)} of ${figure(available)} ${unit}`) {
   const share = available ? used / available : 0;
-  return h("span.gauge", meter(share, { tight: share > TIGHT }), text);
+  return h("span.gauge", meter(share, { budget: true }), text);
 }

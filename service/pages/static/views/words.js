@@ -36,6 +36,8 @@ export const statusBadge = (status) => badge(...STATUSES[status]);
 
 export const figure = (value) => (Math.abs(value) >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
 
+export const signed = (change) => (change < -1e-9 ? "−" : "+") + figure(Math.abs(Number(change.toFixed(9))));
+
 export const amount = (total, value) => `${figure(value)} ${TOTALS[total].unit}`.trim();
 
 export const axisTitle = (total) => TOTALS[total].name + (TOTALS[total].unit && ` (${TOTALS[total].unit})`);

@@ -3,14 +3,19 @@
 import csv
 import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..schemas import InputError
 from ..schemas.latency import Timing
-from .common import AsJson, check_outputs, console, figure, print_json, print_table, write
+from .common import AsJson, check_outputs, console, figure, percent, print_json, print_table, write
+
+if TYPE_CHECKING:
+    from ..runtime import Change
+    from ..runtime.selector import Selector
 
 commands = typer.Typer()
 
@@ -49,6 +54,7 @@ def run_bundle(
     )
     if report.failover_ms is not None:
         console.print(f"The new mapping took frames {figure(report.failover_ms)} ms after the kill.")
+    print_table("Switches", ["second", "down", "basis", "placed", "given up"], _switch_rows(report.switches))
     print_table(
         "Measured", ["network", "processor", "ms"], [[t.network, t.processor, t.latency_ms] for t in report.timings]
     )
@@ -73,12 +79,34 @@ def keygen(
     console.print(f"Keep {out} secret, and put {public} on the device.")
 
 
+def print_selector(selector: "Selector") -> None:
+    if trial := selector.trial:
+        scores = {
+            "the best fallback that fits": trial.table,
+            f"the same, with the selector's {len(selector.plans)} mappings": trial.search,
+            "the selector alone": trial.selector,
+            "the selector, then that search": trial.with_search,
+        }
+        rows = [[way, percent(score.valid), percent(score.excess)] for way, score in scores.items()]
+        print_table(f"On {trial.conditions} unseen conditions", ["deciding by", "valid", "over the solver"], rows)
+    console.print(f"The bundle will {'ask the selector first' if selector.leads else 'use the search'}.")
+
+
 def _kill(given: str) -> tuple[str, float]:
     part, _, second = given.rpartition("@")
     try:
         return part, float(second)
     except ValueError:
         raise InputError("--kill", f"'{given}' names no time. Write PROCESSOR@SECOND, such as gpu@2.5.") from None
+
+
+def _switch_rows(switches: "list[Change]") -> Iterator[list[object]]:
+    """The first row places every network, and each later one those that have moved or come back."""
+    before: dict[str, str] = {}
+    for change in switches:
+        placed = [f"{name} on {host}" for name, host in change.placements.items() if before.get(name) != host]
+        yield [round(max(0, change.at_s), 2), change.down, change.basis, placed, change.given_up]
+        before = change.placements
 
 
 def _as_sheet(timings: list[Timing]) -> bytes:

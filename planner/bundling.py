@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..runtime import write_bundle
+from ..runtime.selector import Selector
 from ..schemas import Answer, Fallback, Network, Problem, Workload
 from .pieces import piece_file
 from .store import Store
@@ -12,19 +13,25 @@ REPLAY_SAMPLES = 8
 
 
 def bundle(
-    store: Store, problem: Problem, answer: Answer, fallbacks: list[Fallback], signing_key: bytes | Path | None
+    store: Store,
+    problem: Problem,
+    answer: Answer,
+    fallbacks: list[Fallback],
+    signing_key: bytes | Path | None,
+    selector: Selector | None,
 ) -> bytes:
     tasks = Workload(problem.application).tasks
     networks = {network.id: network for network in problem.application.networks}
     networks |= {task.id: task.network for task in tasks.values()}
-    placed = {(networks[task].id, p.variant) for m in (answer, *fallbacks) for task, p in m.placements.items()}
+    plans = (answer, *fallbacks, *(selector.plans if selector else ()))
+    placed = {(networks[task].id, p.variant) for m in plans for task, p in m.placements.items()}
     files = {(name, v): network_file(store, networks[name], v) for name, v in placed if networks[name].models}
     samples = {}
     for network in problem.application.networks:
         if network.dataset and not (network.piece and network.piece.index):
             dataset = Workshop(store, network.models[0], network.dataset, network.preprocessing).samples
             samples[network.id] = (dataset.test or dataset.train).take(slice(REPLAY_SAMPLES))
-    return write_bundle(problem, answer, fallbacks, files, samples, signing_key=signing_key)
+    return write_bundle(problem, answer, fallbacks, files, samples, selector=selector, signing_key=signing_key)
 
 
 def network_file(store: Store, network: Network, variant: str) -> bytes:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..hw_profiles import compose
 from ..schemas import Answer, Fallback, Mapping, Problem, ProblemRequest
@@ -20,6 +20,9 @@ from .questions import Questions
 from .resolving import resolve, stored_variants
 from .store import Conflict, NotFound, Settings, Store
 from .workshop import NotYetMade
+
+if TYPE_CHECKING:
+    from ..runtime.selector import Selector
 
 Source = ProblemRequest | dict[str, Any] | Path | str
 WAITING = ("queued", "running", "failed")
@@ -124,14 +127,17 @@ class Planner:
         self.store.fallbacks.put(answer, [fallback])
         return fallback
 
-    def bundle(self, id: str, signing_key: bytes | Path | None = None) -> bytes:
+    def bundle(self, id: str, signing_key: bytes | Path | None = None, selector: "Selector | None" = None) -> bytes:
         """The fat binary. Fallbacks that are still pending are solved first."""
         from .bundling import bundle
 
-        if not self._solved(id).found:
-            raise Conflict("", f"there is no mapping to bundle: the answer is {self.answer(id).status}.")
-        self.prepare_fallbacks(id)
-        return bundle(self.store, self._resolved(id), self.answer(id), self.store.fallbacks.of(id), signing_key)
+        return bundle(self.store, *self._to_bundle(id), signing_key, selector)
+
+    def selector(self, id: str, conditions: int, progress: Progress = silent) -> "Selector":
+        """A network for the bundle that chooses mappings in unforeseen conditions, trained on so many solved ones."""
+        from .selector import train_selector
+
+        return train_selector(*self._to_bundle(id), conditions, progress)
 
     def network_file(self, id: str, network: str, variant: str) -> bytes:
         """The ONNX file with which a network runs as that variant. For a piece of a cut model, it is that piece."""
@@ -145,6 +151,12 @@ class Planner:
     def ask(self, id: str, stop: Event | None = None) -> Questions:
         """Further questions about a submitted problem, once its variants exist."""
         return Questions(self._resolved(id), lambda: self._solved(id), lambda: self.store.fallbacks.of(id), stop)
+
+    def _to_bundle(self, id: str) -> tuple[Problem, Answer, list[Fallback]]:
+        if not self._solved(id).found:
+            raise Conflict("", f"there is no mapping to bundle: the answer is {self.answer(id).status}.")
+        self.prepare_fallbacks(id)
+        return self._resolved(id), self.answer(id), self.store.fallbacks.of(id)
 
     def _submit(self, request: ProblemRequest) -> Answer:
         submitted = self._spelt_out(request)

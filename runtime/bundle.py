@@ -10,6 +10,7 @@ import numpy as np
 
 from ..schemas import Document, Fallback, InputError, Mapping, Problem
 from .seal import BLANK_SEAL, Source, content_of, sealed, verify
+from .selector import Selector
 
 Tensors = dict[str, np.ndarray]
 VariantKey = tuple[str, str]
@@ -50,6 +51,7 @@ class Bundle:
     table: Table = field(repr=False)
     models: dict[VariantKey, bytes] = field(repr=False)
     samples: dict[str, Tensors] = field(repr=False)
+    selector: Selector | None = field(repr=False)
 
 
 def write_bundle(
@@ -59,6 +61,7 @@ def write_bundle(
     files: dict[VariantKey, bytes] | None = None,
     samples: dict[str, Tensors] | None = None,
     *,
+    selector: Selector | None = None,
     signing_key: Source | None = None,
 ) -> bytes:
     """The bundle of a resolved problem. The same arguments always give the same bytes.
@@ -68,7 +71,7 @@ def write_bundle(
     """
     if not mapping.found:
         raise InputError("mapping", f"it is {mapping.status}, so there is nothing to run. Bundle a solved problem.")
-    table = _tabulate(mapping, fallbacks)
+    table = tabulate(mapping, fallbacks)
     members: dict[str, bytes] = {}
 
     def stored(folder: str, content: bytes, suffix: str) -> str:
@@ -86,6 +89,8 @@ def write_bundle(
         "index.json": index.model_dump_json(),
         "problem.json": problem.model_dump_json(exclude_defaults=True),
     }
+    if selector:
+        documents["selector.json"] = selector.model_dump_json()
     return sealed(_zipped(documents | members), signing_key)
 
 
@@ -109,6 +114,7 @@ def read_bundle(content: bytes, public_key: Source | None, place: str) -> Bundle
                 network: {key: np.load(io.BytesIO(members[name]), allow_pickle=False) for key, name in inputs.items()}
                 for network, inputs in index.samples.items()
             },
+            selector=Selector.model_validate_json(members["selector.json"]) if "selector.json" in members else None,
         )
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
@@ -119,7 +125,7 @@ def name_of(source: Source) -> str:
     return "bundle" if isinstance(source, bytes) else str(source)
 
 
-def _tabulate(mapping: Mapping, fallbacks: Iterable[Fallback]) -> Table:
+def tabulate(mapping: Mapping, fallbacks: Iterable[Fallback]) -> Table:
     """States that have the same answer share one plan."""
     plans: dict[str, tuple[int, Fallback]] = {}
     entries = []

@@ -1,23 +1,24 @@
 """Which stored mapping to run. This is a pure function of the situation, so nodes that share one agree unasked."""
 
-from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
+from itertools import islice
 from math import ceil
 from typing import Literal, NamedTuple
 
-from ..schemas import Condition, Fallback, Problem, Workload
-from ..schemas.conditions import conceding, condition_of
+from ..schemas import Condition, Fallback, Problem, Total, Workload
+from ..schemas.conditions import FIGURES, conceding, condition_of, running_weights
 from .agenda import PATIENCE_S
 from .bundle import Table
 from .fitting import still_fits
 from .plan import MS_PER_S, Pair, Plan
+from .selector import Ranker, Selector
 
-FIGURES = ("bandwidth", "memory", "speed", "limits")
 # An application without rates is repeated, with this much room beside its slowest plan's latency.
 REPEAT_FACTOR, REPEAT_MARGIN_MS = 1.25, 10
+MOST_PROPOSALS = 3  # that are checked, before the search takes over
 
-Basis = Literal["table", "fits", "partial", "nearest"]
+Basis = Literal["table", "selector", "fits", "partial", "nearest"]
 
 
 class Situation(NamedTuple):
@@ -27,6 +28,12 @@ class Situation(NamedTuple):
     figures: frozenset[tuple[str, str, float]]  # which of FIGURES, of what, and how much is left
     cut: frozenset[Pair] = frozenset()  # live processors that cannot reach each other directly
 
+    @property
+    def condition(self) -> Condition:
+        """Its figures alone."""
+        figures = {name: {key: left for of, key, left in self.figures if of == name} for name in FIGURES}
+        return Condition.model_validate(figures)
+
 
 class Decision(NamedTuple):
     plan: int
@@ -34,27 +41,20 @@ class Decision(NamedTuple):
     basis: Basis
 
 
-def worst_of(conditions: Iterable[Condition]) -> Condition:
-    """Every part that any of them has lost, and the lowest of each figure."""
-    down, figures = set(), {name: {} for name in FIGURES}
-    for condition in conditions:
-        down.update(condition.down)
-        for name, lowest in figures.items():
-            for key, value in getattr(condition, name).items():
-                lowest[key] = min(value, lowest.get(key, value))
-    return Condition(down=sorted(down), **figures)
-
-
 class Decider:
     """A bundle's plans, and the choice among them."""
 
-    def __init__(self, problem: Problem, table: Table) -> None:
+    def __init__(self, problem: Problem, table: Table, selector: Selector | None = None) -> None:
         self._problem = problem
+        self._weights = running_weights(problem) if problem.survive else problem.weights
+        self._ranker = Ranker(selector) if selector else None
+        self._selector_leads, self._first_learned = bool(selector and selector.leads), len(table.plans)
+        plans = [*table.plans, *(selector.plans if selector else ())]
         self._boards = {board.id for board in problem.hardware.boards}
         self._workloads: dict[object, Workload] = {}
-        slowest_ms = max(stored.totals["latency_ms"] for stored in table.plans)
+        slowest_ms = max(stored.totals["latency_ms"] for stored in plans)
         self.repeat_hz = Fraction(MS_PER_S, ceil(slowest_ms * REPEAT_FACTOR + REPEAT_MARGIN_MS))
-        self.plans = [Plan(problem.hardware, stored, self._workload(stored), self.repeat_hz) for stored in table.plans]
+        self.plans = [Plan(problem.hardware, stored, self._workload(stored), self.repeat_hz) for stored in plans]
         self._foreseen = {
             self.situation(condition_of(problem, entry.down, entry.scenarios))[:2]: entry.plan
             for entry in reversed(table.entries)
@@ -62,7 +62,7 @@ class Decider:
         }
         # After the last release, frames in flight get this long to finish.
         self.drain_s = slowest_ms / MS_PER_S + PATIENCE_S
-        self._best_stored = lru_cache(maxsize=256)(self._search)
+        self._unforeseen = lru_cache(maxsize=256)(self._choose)
 
     @property
     def processors(self) -> list[str]:
@@ -87,9 +87,20 @@ class Decider:
         number = self._foreseen.get(situation[:2])
         if number is not None and not self.plans[number].casualties(situation.lost, situation.cut):
             return Decision(number, frozenset(), "table")
-        return self._best_stored(situation)
+        return self._unforeseen(situation)
 
-    def _search(self, situation: Situation) -> Decision:
+    def propose(self, situation: Situation, most: int = MOST_PROPOSALS) -> Decision | None:
+        """The first of the selector's few best plans that obeys the rules here. Those on lost parts do not count."""
+        condition = situation.condition
+        ranked = self._ranker.rank(situation.lost, condition) if self._ranker else ()
+        numbers = (self._first_learned + index for index in ranked)
+        whole = (number for number in numbers if not self.plans[number].casualties(situation.lost, situation.cut))
+        for number in islice(whole, most):
+            if still_fits(self._problem, self.plans[number].stored, condition):
+                return Decision(number, frozenset(), "selector")
+        return None
+
+    def search(self, situation: Situation) -> Decision:
         """Each plan is a candidate, without whatever the lost parts take from it."""
         candidates = []
         for number, plan in enumerate(self.plans):
@@ -99,8 +110,7 @@ class Decider:
         running = [candidate for candidate in candidates if self._worth(candidate)[0]]
         if not situation.figures or not running:
             return candidates[0]
-        figures = {name: {key: left for of, key, left in situation.figures if of == name} for name in FIGURES}
-        condition = Condition.model_validate(figures)
+        condition = situation.condition
         for candidate in running:
             if still_fits(self._problem, self.plans[candidate.plan].stored, condition):
                 return candidate
@@ -111,11 +121,20 @@ class Decider:
 
         return min(running, key=excess)._replace(basis="nearest")
 
+    def objective(self, totals: dict[Total, float]) -> float:
+        """What fallbacks minimise. With `survive` that leaves out the hardware, which is paid for by now."""
+        return sum(weight * totals.get(total, 0) for total, weight in self._weights.items())
+
+    def _choose(self, situation: Situation) -> Decision:
+        """Without figures every whole plan fits and its objective is known, so no selector could beat the search."""
+        proposal = self.propose(situation) if self._selector_leads and situation.figures else None
+        return proposal or self.search(situation)
+
     def _worth(self, candidate: Decision) -> tuple[list[float], int, bool, float]:
         """Higher priorities kept, then fewer networks reduced, then a whole plan, then a lower objective."""
         plan = self.plans[candidate.plan]
         kept = [task.network.priority for name, task in plan.workload.tasks.items() if name not in candidate.stopped]
-        objective = plan.stored.objective or 0
+        objective = self.objective(plan.stored.totals)
         return sorted(kept, reverse=True), -len(plan.stored.reduced), not candidate.stopped, -objective
 
     def _workload(self, stored: Fallback) -> Workload:

@@ -1,23 +1,30 @@
 """Whether a stored mapping still holds with less speed, bandwidth, memory or power than it was made for."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
-from ..rules import Layout, Violation, fits
+from ..rules import Layout, Violation, totals_of
 from ..rules.layout import Delivery, DeliveryKey
-from ..schemas import Condition, Fallback, Problem
+from ..schemas import Condition, Fallback, Problem, Total
 from ..schemas.conditions import conceding, under
 from ..schemas.workload import US_PER_MS, microseconds
 
 
 def still_fits(problem: Problem, stored: Fallback, condition: Condition) -> bool:
-    """Lost parts are left aside. A run may start later than stored, as it would in a running system."""
+    return totals_under(problem, stored, condition) is not None
+
+
+def totals_under(problem: Problem, stored: Fallback, condition: Condition) -> dict[Total, float] | None:
+    """None if it breaks a rule. Lost parts are left aside, and a run may start late, as it would when running."""
     left = under(problem.but(pinned={}, survive=0), condition.but(down=[]))
-    left = conceding(left, stored.given_up, stored.reduced, stored.rates_hz)
-    try:
-        return fits(left, stored) or fits(left, delayed(left, stored))
-    except Violation:
-        return False
+    if not stored.complete:
+        left = conceding(left, stored.given_up, stored.reduced, stored.rates_hz)
+    with suppress(Violation):
+        return totals_of(left, delayed(left, stored))
+    with suppress(Violation):  # `delayed` gives a link to one transfer at a time, where several may have shared it
+        return totals_of(left, stored)
+    return None
 
 
 def delayed(problem: Problem, stored: Fallback) -> Fallback:

@@ -24,10 +24,10 @@ class Change(Document):
     """When the last of them was ready to take frames under it."""
     down: list[str]
     plan: int
-    """An index into the bundle's plans; 0 is the mapping for full health."""
+    """An index into the table's plans and then the selector's; 0 is the mapping for full health."""
     basis: Basis
-    """`table`: stored for this state. `fits`: the best stored mapping that fits. `partial`: what is left of one.
-    `nearest`: none fits the reported figures."""
+    """`table`: stored for this state. `selector`: proposed by the selector, and checked. `fits`: the best stored
+    mapping that fits. `partial`: what is left of one. `nearest`: none fits the reported figures."""
     placements: dict[str, str]
     """The processor of each network that runs."""
     given_up: list[str]

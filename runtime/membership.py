@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from ..schemas import Condition, Document
-from .decision import worst_of
+from ..schemas.conditions import worst_of
 from .plan import Pair
 
 FORGIVEN_AFTER_S = 120

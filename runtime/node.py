@@ -15,9 +15,10 @@ from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
 from ..schemas import Condition, Document, InputError
+from ..schemas.conditions import worst_of
 from .bundle import open_bundle
 from .clock import Clock
-from .decision import Decider, Decision, Situation, worst_of
+from .decision import Decider, Decision, Situation
 from .executor import Executor
 from .hooks import load_hooks
 from .membership import Membership, View
@@ -48,7 +49,7 @@ class Node:
         bundle = open_bundle(content)
         processor = next(each for each in bundle.problem.hardware.processors if each.id == me)
         self._me, self._options, self._uplink = me, options, uplink
-        self._decider = Decider(bundle.problem, bundle.table)
+        self._decider = Decider(bundle.problem, bundle.table, bundle.selector)
         self._hooks = load_hooks(options.hooks, bundle.problem.application)
         self._shelf = Shelf(bundle, self._decider.plans, processor, options.threads, uplink.note)
         self._shelf.preload()

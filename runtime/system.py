@@ -9,12 +9,12 @@ from math import inf
 from typing import Any, Self
 
 from ..schemas import Condition, InputError, validated
-from ..schemas.conditions import condition_of
+from ..schemas.conditions import condition_of, worst_of
 from ..schemas.errors import suggest
 from .bundle import Tensors, VariantKey, name_of, read_bundle
 from .child import Child
 from .clock import Clock
-from .decision import Decider, Decision, worst_of
+from .decision import Decider, Decision
 from .ledger import Change, Ledger, RunReport
 from .options import Options
 from .seal import Source, content_of
@@ -34,7 +34,7 @@ class System:
         self.bundle = read_bundle(self._content, public_key, name_of(bundle))
         problem = self.bundle.problem
         _require("kill", to_kill, problem.hardware.parts())
-        self._decider = Decider(problem, self.bundle.table)
+        self._decider = Decider(problem, self.bundle.table, self.bundle.selector)
         self.options = options.completed(self._decider.processors, [p.id for p in problem.hardware.processors])
         # A run without an end must not keep its notes for its report.
         level = logging.INFO if options.seconds else logging.WARNING
@@ -73,6 +73,11 @@ class System:
     @property
     def pids(self) -> dict[str, int]:
         return {name: child.process.pid for name, child in self._children.items() if not child.exited}
+
+    @property
+    def running(self) -> bool:
+        """Whether frames are still released, and some process here is alive."""
+        return self.now_s < self._until_s and bool(self.pids)
 
     @property
     def state(self) -> Change:

@@ -1,7 +1,7 @@
 """Everything that a user asked for or stated, and could change."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil, log10
 from typing import Any
@@ -52,8 +52,8 @@ def of_hardware(problem: Problem, written: Hardware | None) -> Iterator[Requirem
         for index, part in enumerate(getattr(problem.hardware, group)):
             own = index < len(getattr(written, group))
             for requirement in _of_link(part) if isinstance(part, Link) else _of_holder(group, part):
-                path = pointer("hardware", group, index) + requirement["path"] if own else _device(written, part.id)
-                yield Requirement(**requirement | {"path": path, "editable": own})
+                path = pointer("hardware", group, index) + requirement.path if own else _device(written, part.id)
+                yield replace(requirement, path=path, editable=own)
 
 
 def of_application(problem: Problem, among: Problem) -> Iterator[Requirement]:
@@ -186,20 +186,23 @@ def _limit(total: Total, limit: float) -> Requirement:
     )
 
 
-def _of_link(link: Link) -> Iterator[dict[str, Any]]:
-    yield {
-        "path": "/bandwidth_mbps",
-        "subject": f"the bandwidth of {link.id}",
-        "value": link.bandwidth_mbps,
-        "unit": "Mbps",
-        "waiver": max(AMPLE_MBPS, link.bandwidth_mbps),
-        "changed": lambda problem, value: with_figure(problem, "links", link.id, "bandwidth_mbps", value),
-        "snap": in_steps(None),
-        "detail": phrases.traffic,
-    }
+def _of_link(link: Link) -> Iterator[Requirement]:
+    """With paths that start at the part."""
+    yield Requirement(
+        path="/bandwidth_mbps",
+        subject=f"the bandwidth of {link.id}",
+        value=link.bandwidth_mbps,
+        unit="Mbps",
+        waiver=max(AMPLE_MBPS, link.bandwidth_mbps),
+        changed=lambda problem, value: with_figure(problem, "links", link.id, "bandwidth_mbps", value),
+        snap=in_steps(None),
+        detail=phrases.traffic,
+    )
 
 
-def _of_holder(group: str, holder: Processor | Board) -> Iterator[dict[str, Any]]:
+def _of_holder(group: str, holder: Processor | Board) -> Iterator[Requirement]:
+    """With paths that start at the part."""
+
     def changed(capacity: str, problem: Problem, value: float | None) -> Problem:
         if capacity not in holder.resources:
             return with_figure(problem, group, holder.id, capacity, value)
@@ -214,16 +217,16 @@ def _of_holder(group: str, holder: Processor | Board) -> Iterator[dict[str, Any]
     stated = {field: value for field in phrases.CAPACITIES if (value := getattr(holder, field, None)) is not None}
     for capacity, value in (stated | holder.resources).items():
         noun, unit = phrases.CAPACITIES.get(capacity, (f"{capacity} capacity", ""))
-        yield {
-            "path": pointer(capacity) if capacity in stated else pointer("resources", capacity),
-            "subject": f"the {noun} of {holder.id}",
-            "value": value,
-            "unit": unit,
-            "waiver": None,
-            "changed": partial(changed, capacity),
-            "needed": partial(needed, capacity),
-            "detail": partial(phrases.demands, capacity),
-        }
+        yield Requirement(
+            path=pointer(capacity) if capacity in stated else pointer("resources", capacity),
+            subject=f"the {noun} of {holder.id}",
+            value=value,
+            unit=unit,
+            waiver=None,
+            changed=partial(changed, capacity),
+            needed=partial(needed, capacity),
+            detail=partial(phrases.demands, capacity),
+        )
 
 
 def _device(written: Hardware, part: str) -> str:

@@ -7,6 +7,9 @@ from ..trials import Trials, greatest
 from .needs import MOST_ALTERNATIVES, Needs
 from .wishes import Granted, Wish, Wishes, keeping
 
+# Of the time left, for one trial. Losing a network to the clock is worse than leaving one slow.
+KEEP_SHARE, UPGRADE_SHARE = 0.25, 0.15
+
 
 class Degradation:
     """Grants wishes in order of importance, each if it fits beside those granted before."""
@@ -34,7 +37,7 @@ class Degradation:
         networks = [self._needs.networks[name] for name in order if name in self._needs.networks]
         more = [Wish("keep", name) for name in self._needs.sensors_for(networks) if name not in self._blind]
         more += [wish for network in networks for wish in self.wishes.upgrades(network)]
-        granted = kept.union(greatest(more, lambda wishes: self._fits(kept.union(wishes))))
+        granted = kept.union(greatest(more, lambda wishes: self._fits(kept.union(wishes), UPGRADE_SHARE)))
         return granted, self._found[granted]
 
     def barely_running(self, names: Iterable[str]) -> Mapping:
@@ -68,9 +71,9 @@ class Degradation:
         self._trials.all_proved &= found is not None or len(ways) < MOST_ALTERNATIVES
         return found
 
-    def _fits(self, granted: Granted) -> bool:
+    def _fits(self, granted: Granted, share: float = KEEP_SHARE) -> bool:
         if granted not in self._found and not self._is_refused(granted):
-            mapping = self._trials.any(self.wishes.problem_with(granted), self._hint)
+            mapping = self._trials.any(self.wishes.problem_with(granted), self._hint, share)
             if mapping.found:
                 self._found[granted] = mapping
             elif mapping.proved:

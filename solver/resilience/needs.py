@@ -79,7 +79,7 @@ class Needs:
 
         def rank(network: Network) -> tuple[bool, float, float]:
             least_ms = min((ms for variant in network.variants for ms in variant.latency_ms.values()), default=0)
-            load = least_ms * network.runs_per_frame * rates_hz.get(network.id, 1)
+            load = least_ms * network.runs_per_frame * float(rates_hz.get(network.id, 1))
             return network.id not in vital, -network.priority, load
 
         # The earlier pieces of a model are of no use without the last, which needs them.

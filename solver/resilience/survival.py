@@ -31,10 +31,8 @@ def survive(
 ) -> Mapping:
     """The mapping, with its `spares`. Its totals and objective count their mass, volume and cost."""
     limit_s = problem.time_limit_s if time_limit_s is None else time_limit_s
-    overall, trials = (
-        Trials(limit_s, workers=workers, stop=stop),
-        Trials(limit_s * SEARCH_SHARE, workers=workers, stop=stop),
-    )
+    overall = Trials(limit_s, workers=workers, stop=stop)
+    trials = Trials(limit_s * SEARCH_SHARE, workers=workers, stop=stop)
     best, bound = None, inf
     for healthy, failed in _by_home_modes(problem):
         design = Design(problem, healthy, failed, trials)
@@ -147,9 +145,9 @@ class Design:
         hint = min(within, key=lambda known: known.objective or 0, default=None)
         if hint and not self._running_counts:
             return hint
-        mapping = (self._trials.best if self._running_counts else self._trials.any)(
-            confined(self._healthy, parts), hint
-        )
+        trial = self._trials.best if self._running_counts else self._trials.any
+        # The first solve bounds all the others, so it is worth more time.
+        mapping = trial(confined(self._healthy, parts), hint, share=0.25 if self._mappings else 0.5)
         self._mappings += [mapping] if mapping.found else []
         return mapping
 

@@ -1,6 +1,6 @@
 """Quantizing a network in one pass, each layer making good the errors of those before it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -19,6 +19,9 @@ from .rounding import round_compensating, round_coupled, round_nearest
 FEW_SAMPLES, FEW_SAMPLES_ABOVE_BITS = 128, 4  # Small errors need few samples to correct them.
 LOCAL_SHARE = 0.05  # Of the layer's own curvature in a guided one, for the directions that the guide's samples missed.
 
+Rounding = Callable[[Layer, Tensor, Tensor], Codes]
+"""For a method with levels of its own: a layer's codes, from its corrected matrix and the covariance of its input."""
+
 
 @torch.no_grad()
 def compensate(
@@ -28,12 +31,13 @@ def compensate(
     guides: Mapping[str, Guide],
     to_equalize: Collection[str],
     progress: Progress,
+    rounding: Rounding | None = None,
 ) -> Draft:
     """Codes and biases for the given width of each layer and format of each operand."""
     narrowest = min(*widths.values(), *(grid.bits for grid in inputs.values()), BYTE)
     feeds = analysis.first(FEW_SAMPLES) if narrowest > FEW_SAMPLES_ABOVE_BITS else analysis.feeds
     network, batches = analysis.network, [dict(feed) for feed in feeds]
-    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize)
+    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize, rounding)
     changes = Changes(inputs=_simulated(inputs))
     for step in network.walk(work.batches, changes):
         for layer in [network.layers[name] for name in step.reads if name in widths and name not in work.draft.weights]:
@@ -58,6 +62,7 @@ class _Pass:
     batches: list[Values]
     guides: Mapping[str, Guide]
     to_equalize: Collection[str]
+    rounding: Rounding | None
 
     def quantize(self, layer: Layer, bits: int) -> None:
         matrix, record = self.analysis.network.matrix(layer), self.analysis.records.get(layer.name)
@@ -91,7 +96,9 @@ class _Pass:
         patches -= mean_patch
         curvature = Curvature.of_patches(patches) if is_changed else record.curvature
         matrix = _corrected(matrix / gain, patches, outputs - mean_output, curvature)
-        if guide := self.guides.get(layer.name):
+        if self.rounding:
+            codes = self.rounding(layer, matrix, covariance(patches))
+        elif guide := self.guides.get(layer.name):
             guided = _unit_trace(guide.across_columns * gain * gain.mT) + LOCAL_SHARE * _unit_trace(covariance(patches))
             codes = round_coupled(matrix, bits, Curvature.of(guided), guide.across_rows)
         else:

@@ -8,7 +8,6 @@ from .base import Amount, Count, Document, Positive, Share
 
 WeightMethod = Literal["auto", "bitnet", "power-of-two", "divergence"]
 Method = Literal[WeightMethod, "binary", "mupod"]
-Theta = Annotated[float, Field(ge=-32, le=32)]
 
 
 class TrainingOptions(Document):
@@ -58,7 +57,7 @@ class BitNetOptions(_WidthOptions):
 
 
 class PowerOfTwoOptions(_WidthOptions):
-    theta: tuple[Theta, Theta] | None = None
+    theta: tuple[Annotated[float, Field(ge=-32, le=32)], Annotated[Amount, Field(le=4)]] | None = None
     """θ1 and θ2 for every layer, instead of learning them: [0, 1] is plain rounding, and [0, 0] ternary."""
     compensate: bool = True
     """Start a trained model from powers of two that make good each other's errors, and not from its own weights."""

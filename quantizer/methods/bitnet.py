@@ -63,7 +63,7 @@ def total_loss(task: Tensor, q: Tensor, width: Tensor, r: Tensor, options: Optio
 
 def updated(b: Tensor, gradient: Tensor) -> Tensor:
     """b − sign(∂loss/∂b), where the sign of anything smaller than ε is 0 (23 and 24)."""
-    return b - gradient.sign() * (gradient.abs() >= EPSILON)
+    return b - gradient.sign().where(gradient.abs() >= EPSILON, 0)
 
 
 def stored(w: Tensor, bits: int) -> Codes:

@@ -62,6 +62,19 @@ class Learner:
         for parameter in (*self.weights.values(), *self.biases.values()):
             parameter.requires_grad_()
 
+    @torch.no_grad()
+    def start_from(self, matrices: Values, constants: Values) -> None:
+        """Takes these layers' weights, with their biases from among the graph's `constants`."""
+        for name, matrix in matrices.items():
+            self.weights[name].copy_(matrix)
+            if bias := self.network.layers[name].bias:
+                self.biases[name].copy_(constants[bias] + self._at_mean_input(name, matrix))
+
+    def go_gently(self) -> None:
+        """For a start so good that the noise of the usual training would spoil it. What the recipe asks for stands."""
+        self.steps //= 1 if self.recipe.options.epochs else 3
+        self.rate /= 1 if self.recipe.options.learning_rate else 5
+
     def changes(self, weights: Values | None = None, inputs: Mapping[str, Format] | None = None) -> Changes:
         """The network with its present parameters, but for the matrices given."""
         matrices = self.weights | (weights or {})

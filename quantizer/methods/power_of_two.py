@@ -7,12 +7,14 @@ import torch
 from torch import Tensor
 
 from ...schemas.variants import Recipe
-from ..curvature import Curvature, covariance
+from ..compensation import FEW_SAMPLES_ABOVE_BITS, compensate
+from ..curvature import Curvature
 from ..formats import TINY, Codes, Draft, round_through
-from ..network import Network, Values
+from ..network import Layer, Network, Values
 from ..penalty import Limits
 from ..progress import Progress
 from ..study import Study
+from .auto import SAMPLES
 from .bitnet import width_penalty
 from .learner import Learner
 from .sizing import sized
@@ -86,7 +88,7 @@ class Powers:
         bits = next(bits for bits in allowed if bits >= needed)
         signs, half = self.signs(w), 2 ** (bits - 1)
         exponent = self.exponents(w).round()
-        highest = exponent.max()
+        highest = exponent.where(signs != 0, self.lowest).max()
         fields = torch.where(signs == 0, half - 1, highest - exponent)
         magnitudes = 0.5 ** torch.arange(half)
         magnitudes[-1] *= bool(signs.all())
@@ -98,12 +100,11 @@ def distillation_loss(study: Study, in_float: Values, quantized: Values) -> Tens
     return study.fidelity.distance(quantized, {name: x.detach() for name, x in in_float.items()})
 
 
-def compensated(w: Tensor, levels: Tensor, patches: Tensor) -> Tensor:
+def compensated(w: Tensor, levels: Tensor, h: Tensor) -> Tensor:
     """The weights moved to levels one by one, each making good the errors of those before it, as in `auto`.
 
     Where that is affordable, each row starts with its own largest weights, between which the levels are farthest apart.
     """
-    h = covariance(patches)
     by_row = w.numel() * w.shape[1] <= MOST_CURVATURE_VALUES
     curvature = (
         Curvature.of(h.repeat_interleave(len(w) // len(h), 0), w.abs().argsort(1)) if by_row else Curvature.of(h)
@@ -130,9 +131,8 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
     )
     powers = {name: Powers.fitted(w, caps[name], options.theta) for name, w in weights.items()}
     if options.compensate and not (options.theta or options.from_scratch):
-        for name, patches in learner.patches().items():
-            w = weights[name].data
-            w.copy_(compensated(w, powers[name].levels, patches))
+        _start_from_powers(learner, powers, progress.part(0, 0.1))
+        learner.go_gently()
     thetas = [] if options.theta else [(each.theta.requires_grad_(), THETA_UNIT) for each in powers.values()]
     lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
     lambda2 = LAMBDA2 if options.lambda2 is None else options.lambda2
@@ -140,7 +140,8 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
     def draft() -> Draft:
         return learner.draft({name: powers[name].stored(w, allowed) for name, w in weights.items()})
 
-    inputs = learner.narrow_inputs(draft)
+    start = draft()
+    inputs = learner.narrow_inputs(lambda: start)
 
     def loss(step: int) -> Tensor:
         """l(W) + λ1·D(W, θ) + λ2·Σ 2^b (21)."""
@@ -152,8 +153,22 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
         b = torch.stack([powers[name].width(w) for name, w in weights.items()])
         return torch.stack(losses).mean() + lambda2 * width_penalty(b, options, step / learner.steps)
 
-    learner.fit(loss, draft, progress.part(0, 1, "Training"), extra=thetas)
-    return draft()
+    learner.fit(loss, draft, progress.part(0.1, 1, "Training"), extra=thetas)
+    return min(draft(), start, key=lambda each: study.validate(each).drop)
+
+
+def _start_from_powers(learner: Learner, powers: dict[str, Powers], progress: Progress) -> None:
+    """Moves the float weights to powers of two in `auto`'s one pass, each layer making good the earlier ones' errors."""
+    study, moved = learner.study, {}
+
+    def rounding(layer: Layer, matrix: Tensor, h: Tensor) -> Codes:
+        moved[layer.name] = compensated(matrix, powers[layer.name].levels, h)
+        return powers[layer.name].stored(moved[layer.name], [WIDEST])
+
+    analysis = study.analysis(SAMPLES, progress.part(0, 0.5))
+    widths = dict.fromkeys(powers, FEW_SAMPLES_ABOVE_BITS)  # The errors are those of narrow codes, whatever the width.
+    draft = compensate(analysis, widths, {}, {}, (), progress.part(0.5, 1, "Rounding the weights"), rounding)
+    learner.start_from(moved, draft.constants)
 
 
 def _limits(network: Network, recipe: Recipe) -> Limits:

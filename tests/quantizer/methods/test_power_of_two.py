@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from fatbit.quantizer.curvature import covariance
 from fatbit.quantizer.methods import power_of_two
 from fatbit.quantizer.methods.power_of_two import Powers, compensated
 from tests.quantizer.methods.helpers import layer_runs, recipe, unpacked
@@ -43,7 +44,7 @@ def test_compensation_beats_rounding_to_nearest():
     w, x = torch.randn(8, 24, generator=generator), torch.randn(2, 500, 6, generator=generator)
     patches = x @ torch.randn(2, 6, 24, generator=generator)
     powers = Powers.fitted(w, 4, None)
-    moved = compensated(w, powers.levels, patches)
+    moved = compensated(w, powers.levels, covariance(patches))
     errors = [(patches @ (each - w).view(2, 4, 24).mT).square().sum() for each in (moved, powers(w))]
     assert torch.equal(powers(moved), moved)
     assert errors[0] < errors[1] / 4

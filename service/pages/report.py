@@ -14,6 +14,8 @@ from ...planner import Planner
 from ...schemas import Total
 from .assets import STATIC, content_policy, plotly_script
 
+STYLES = ("base.css", "views.css", "hardware.css")
+
 
 def render_report(planner: Planner, id: str, title: str, axes: tuple[Total, Total] | None = None) -> bytes:
     """The report of a solved mapping and its stored fallbacks. With `axes`, their frontier is solved for it too."""
@@ -21,7 +23,7 @@ def render_report(planner: Planner, id: str, title: str, axes: tuple[Total, Tota
     page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).substitute(
         policy=content_policy(f"script-src 'nonce-{nonce}'", "style-src 'unsafe-inline'"),
         nonce=nonce,
-        styles="\n".join((STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "views.css")),
+        styles="\n".join((STATIC / name).read_text(encoding="utf-8") for name in STYLES),
         plotly=plotly_script().read_text(encoding="utf-8"),
         modules=json.dumps({"imports": _modules()}),
         # Users' text reaches the page only in here, where none of it can be taken for markup.

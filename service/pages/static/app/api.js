@@ -42,7 +42,7 @@ export function upload(path, files) {
 /** Every page of a list. */
 export async function list(path, filters = {}) {
   const items = [];
-  for (let after = ""; after !== null; ) {
+  for (let after = ""; after !== null;) {
     const page = await get(`${path}?${new URLSearchParams({ ...filters, after, limit: 1000 })}`);
     items.push(...page.items);
     after = page.next;

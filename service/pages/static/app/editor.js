@@ -11,19 +11,43 @@ const NAMES_ANOTHER = /^(hardware|application): *\S+\.yaml/m;
 
 export async function editorPage() {
   const [examples, hardware] = await Promise.all([fetch("examples.json").then((got) => got.json()), list("hardware")]);
-  const problems = Object.entries(examples).filter(([name, text]) => PROBLEM_FILE.test(name) && !NAMES_ANOTHER.test(text));
+  const problems = Object.entries(examples).filter(
+    ([name, text]) => PROBLEM_FILE.test(name) && !NAMES_ANOTHER.test(text),
+  );
   if (!draft.text) replace(...problems[0]);
 
-  const [title, numbers, mark, message, attached] = [h("h2"), h("pre.numbers"), h("div.mark"), h("div.slot"), h("div.pills")];
-  const area = h("textarea", { "aria-label": "The problem", spellcheck: "false", wrap: "off", oninput, onkeydown, onscroll });
+  const [title, numbers, mark, message, attached] = [
+    h("h2"),
+    h("pre.numbers"),
+    h("div.mark"),
+    h("div.slot"),
+    h("div.pills"),
+  ];
+  const area = h("textarea", {
+    "aria-label": "The problem",
+    spellcheck: "false",
+    wrap: "off",
+    oninput,
+    onkeydown,
+    onscroll,
+  });
   const editor = h("div.editor", mark, numbers, area);
   const solveButton = action("button.primary", "Solve", () => solve().catch(showFault));
 
   function refresh() {
     if (area.value !== draft.text) area.value = draft.text;
     fill(title, draft.name);
-    fill(numbers, area.value.split("\n").map((_, index) => index + 1).join("\n"));
-    fill(attached, withFiles().used.map((name) => h("span.badge", name)));
+    fill(
+      numbers,
+      area.value
+        .split("\n")
+        .map((_, index) => index + 1)
+        .join("\n"),
+    );
+    fill(
+      attached,
+      withFiles().used.map((name) => h("span.badge", name)),
+    );
     fill(message);
     mark.hidden = true;
   }
@@ -68,7 +92,10 @@ export async function editorPage() {
     return action("button.example", [h("strong", name), h("small", about)], () => load(name, text, files));
   }
 
-  const devices = choice("Hardware", hardware.map(({ name }) => [name, name]));
+  const devices = choice(
+    "Hardware",
+    hardware.map(({ name }) => [name, name]),
+  );
   const start = action("button", "Start", async () => load(`${devices.value}.yaml`, await starter(devices.value)));
   const saveButton = action("button", "Save", () => {
     save(new Blob([draft.text]), draft.name);
@@ -79,8 +106,20 @@ export async function editorPage() {
     pageHeading("Problem", null, "Describe the hardware and the networks, and fatbit finds the best mapping."),
     h(
       "div.workbench",
-      card("Start from", null, h("h3", "An example"), problems.map(example), h("h3", "The catalogue"), h("div.row", devices, start)),
-      h("section.card", h("header", title, h("div.aside", attached, filePicker("Open files", open), saveButton, solveButton)), message, editor),
+      card(
+        "Start from",
+        null,
+        h("h3", "An example"),
+        problems.map(example),
+        h("h3", "The catalogue"),
+        h("div.row", devices, start),
+      ),
+      h(
+        "section.card",
+        h("header", title, h("div.aside", attached, filePicker("Open files", open), saveButton, solveButton)),
+        message,
+        editor,
+      ),
     ),
   ];
 }

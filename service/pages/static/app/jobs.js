@@ -32,7 +32,9 @@ export function jobsPage() {
   const jobs = h("div.slot");
   const row = (job) => [
     when(job.created_s),
-    job.mapping ? h("a", { href: `#mappings/${job.mapping}` }, nameOf(job.mapping)) : `Variant ${short(job.variant ?? "")}`,
+    job.mapping
+      ? h("a", { href: `#mappings/${job.mapping}` }, nameOf(job.mapping))
+      : `Variant ${short(job.variant ?? "")}`,
     statusBadge(job.status),
     !job.finished_s && h("span.gauge", meter(job.progress), STAGES[job.stage]),
     job.error ?? (!job.finished_s && job.message),
@@ -42,7 +44,10 @@ export function jobsPage() {
   poll(async () => {
     const latest = newestFirst(await list("jobs")).slice(0, MOST_JOBS);
     if (shown === (shown = JSON.stringify(latest))) return;
-    fill(jobs, latest.length ? table(["Started", "For", "Status", "Progress", "", "#"], latest.map(row)) : hint("None yet."));
+    fill(
+      jobs,
+      latest.length ? table(["Started", "For", "Status", "Progress", "", "#"], latest.map(row)) : hint("None yet."),
+    );
   }).catch((error) => fill(jobs, hint(error.message)));
   return [pageHeading("Jobs", null, "Training, solving and fallbacks, newest first."), h("section.card", jobs)];
 }

@@ -61,7 +61,8 @@ function solved(path, title, meanwhile) {
     const answer = await get(path);
     const { status, objective, bound } = answer;
     if (status !== "queued" && status !== "running") return answer;
-    const best = objective !== null && `The best so far is ${figure(objective)}, and none is below ${figure(bound ?? 0)}.`;
+    const best =
+      objective !== null && `The best so far is ${figure(objective)}, and none is below ${figure(bound ?? 0)}.`;
     fill(heading, pageHeading(title, status, best));
     if (!job) meanwhile(heading, (job = answer.job && jobCard(answer.job))?.element);
     await job?.look();
@@ -81,7 +82,10 @@ function fallbackProgress(path, { fallbacks }) {
 
 /** Sets the value at a JSON Pointer. The objects on the way, such as a device's overrides, may not exist yet. */
 function withFix(problem, { path, value }) {
-  const steps = path.split("/").slice(1).map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const steps = path
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   const set = (holder, [step, ...rest]) => {
     const inner = rest.length ? set(holder[step] ?? {}, rest) : value;
     return Array.isArray(holder) ? holder.with(step, inner) : { ...holder, [step]: inner };

@@ -38,12 +38,16 @@ export async function modelsPage() {
 export async function modelPage(id) {
   const [model, datasets] = await Promise.all([get(`models/${id}`), list("datasets").then(byId)]);
   const [progress, cards] = [h("div.slot"), h("div.slot")];
-  const actions = (variant) => action("button.link", "Download", () => download(`variants/${variant.id}/onnx`, `${variant.id}.onnx`));
+  const actions = (variant) =>
+    action("button.link", "Download", () => download(`variants/${variant.id}/onnx`, `${variant.id}.onnx`));
 
   async function refresh() {
     const groups = Map.groupBy(await list("variants", { model: model.id }), ({ dataset }) => dataset);
     const title = (dataset) => `Variants on ${label(datasets.get(dataset) ?? { id: dataset })}`;
-    fill(cards, [...groups].map(([dataset, variants]) => variantsView(title(dataset), variants, { actions })));
+    fill(
+      cards,
+      [...groups].map(([dataset, variants]) => variantsView(title(dataset), variants, { actions })),
+    );
   }
 
   async function make(bits) {
@@ -51,17 +55,24 @@ export async function modelPage(id) {
     if (!job) return;
     const { element, look } = jobCard(job);
     fill(progress, element);
-    const { status, error } = await poll(() => look().then((state) => state.finished_s && state)).finally(() => fill(progress));
+    const { status, error } = await poll(() => look().then((state) => state.finished_s && state)).finally(() =>
+      fill(progress),
+    );
     if (status !== "done") throw new Error(error ?? "The job was stopped.");
     await refresh();
   }
 
-  const data = choice("Data set", [...datasets.values()].map((each) => [each.id, label(each)]));
+  const data = choice(
+    "Data set",
+    [...datasets.values()].map((each) => [each.id, label(each)]),
+  );
   const widths = h("input", { "aria-label": "Bits", value: "2, 4, 8", size: 9 });
   const button = action("button.primary", "Make variants", async () => {
     for (const bits of widths.value.match(/[^\s,]+/g) ?? []) await make(bits);
   });
-  const form = datasets.size ? ["On", data, "at", widths, "bits a weight", button] : "Upload a data set to make variants.";
+  const form = datasets.size
+    ? ["On", data, "at", widths, "bits a weight", button]
+    : "Upload a data set to make variants.";
   const size = `${counted(model.facts.parameters, "parameter")}, ${counted(model.facts.macs, "MAC")} a sample.`;
   await refresh();
   return [pageHeading(label(model), null, size, form), progress, cards];

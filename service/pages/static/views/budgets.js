@@ -7,7 +7,11 @@ import { TOTALS, amount, few, figure, percent, signed } from "./words.js";
 /** Any other mapping gets the same tiles as the `answer`, and is compared with it. */
 export function budgetsView(system, mapping, answer) {
   const matters = (total) =>
-    answer.totals[total] || mapping.totals[total] || system.weights[total] || total in answer.incomplete || system.limitIn(mapping, total) !== null;
+    answer.totals[total] ||
+    mapping.totals[total] ||
+    system.weights[total] ||
+    total in answer.incomplete ||
+    system.limitIn(mapping, total) !== null;
   const tile = (total) => {
     const weighed = system.weights[total] > 0;
     const heading = h("div.heading", h("span", TOTALS[total].name), weighed && h("small", "goal"));
@@ -30,9 +34,14 @@ function reading(system, mapping, answer, total) {
   const change = value - answer.totals[total];
   const number = [h("strong", lacking.length ? "≥ " : guessed ? "≈ " : "", figure(value)), h("span", unit)];
   return [
-    h("div.value", lacking.length && !value ? h("strong", "?") : number, Math.abs(change) > 1e-9 && h("small.change", signed(change))),
+    h(
+      "div.value",
+      lacking.length && !value ? h("strong", "?") : number,
+      Math.abs(change) > 1e-9 && h("small.change", signed(change)),
+    ),
     limit !== null && meter(share, { budget: true, estimated: guessed }),
-    limit !== null && h("small", `${percent(share, 0)} of ${amount(total, limit)}`, owned > 0 && ", without what is owned"),
+    limit !== null &&
+      h("small", `${percent(share, 0)} of ${amount(total, limit)}`, owned > 0 && ", without what is owned"),
     guessed && h("small.caveat", "From estimated latencies"),
     lacking.length > 0 && h("small.caveat", { title: lacking.join(", ") }, `Unknown for ${few(lacking, 2)}`),
   ];

@@ -43,22 +43,45 @@ export function card(title, aside, ...content) {
 
 /** The meter of a `budget` turns amber when that is nearly used up. */
 export function meter(share, { budget, estimated } = {}) {
-  return h("span.meter", { is: { tight: budget && share > 0.9, estimated } }, h("span", { style: `width: ${100 * Math.min(1, share)}%` }));
+  return h(
+    "span.meter",
+    { is: { tight: budget && share > 0.9, estimated } },
+    h("span", { style: `width: ${100 * Math.min(1, share)}%` }),
+  );
 }
 
 /** Headings that start with `#` are of figures, which go to the right. A column that is empty throughout is left out. */
 export function table(headings, rows) {
   const filled = [...headings.keys()].filter((column) => rows.some((row) => present(row[column])));
   const line = (tag, cells) =>
-    h("tr", filled.map((column) => h(tag, { is: { figure: headings[column].startsWith("#") } }, cells[column])));
-  const head = line("th", headings.map((heading) => heading.replace("#", "")));
-  return h("div.scroll", h("table", h("thead", head), h("tbody", rows.map((row) => line("td", row)))));
+    h(
+      "tr",
+      filled.map((column) => h(tag, { is: { figure: headings[column].startsWith("#") } }, cells[column])),
+    );
+  const head = line(
+    "th",
+    headings.map((heading) => heading.replace("#", "")),
+  );
+  return h(
+    "div.scroll",
+    h(
+      "table",
+      h("thead", head),
+      h(
+        "tbody",
+        rows.map((row) => line("td", row)),
+      ),
+    ),
+  );
 }
 
 /** Shows `waiting` until the promise gives what to show instead, or its error. */
 export function later(promise, waiting = hint("Loading…")) {
   const slot = h("div.slot", waiting);
-  promise.then((content) => fill(slot, content), (error) => fill(slot, fault(error)));
+  promise.then(
+    (content) => fill(slot, content),
+    (error) => fill(slot, fault(error)),
+  );
   return slot;
 }
 

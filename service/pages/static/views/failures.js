@@ -17,7 +17,11 @@ export function fallbackDetails(system, fallback, answer) {
   const [why, before, after] = [fallback.why, answer.placements, fallback.placements].map(mapOf);
   const detail = (field, id) =>
     field === "moved" ? `${before.get(id).processor} → ${after.get(id).processor}` : why.get(id);
-  const list = (field) => (ids) => h("ul", ids.map((id) => h("li", networkName(system, id), h("small", detail(field, id)))));
+  const list = (field) => (ids) =>
+    h(
+      "ul",
+      ids.map((id) => h("li", networkName(system, id), h("small", detail(field, id)))),
+    );
   const sections = FATES.filter(({ field }) => fallback[field].length).map(({ field, name, style }) => [
     h("h3", h(`span.key.${style}`, name)),
     inParts(fallback[field], 5, list(field)),
@@ -48,16 +52,46 @@ function switchText({ load_bytes, time_ms }) {
   return `Once the failure is noticed, it loads ${load} and takes ${time}.`;
 }
 
-export function resilienceSummary(system, { single_points_of_failure: fatal, sensor_hosts, survives, on_board }, { spares }, choose) {
+export function resilienceSummary(
+  system,
+  { single_points_of_failure: fatal, sensor_hosts, survives, on_board },
+  { spares },
+  choose,
+) {
   const part = (id) => h("button.pill.fatal", { onclick: () => choose({ down: [id], scenarios: [] }) }, id);
   const carried = Object.keys(TOTALS).filter((total) => TOTALS[total].carried && on_board[total]);
   const line = (total) =>
-    h("li", TOTALS[total].name, h("span", system.lacking(total, on_board.parts).length > 0 && "≥ ", amount(total, on_board[total]), on_board.over_limit.includes(total) && badge("over its limit", "bad")));
+    h(
+      "li",
+      TOTALS[total].name,
+      h(
+        "span",
+        system.lacking(total, on_board.parts).length > 0 && "≥ ",
+        amount(total, on_board[total]),
+        on_board.over_limit.includes(total) && badge("over its limit", "bad"),
+      ),
+    );
   return [
-    fatal.length > 0 && [h("h3", "Single points of failure"), inParts(fatal, 12, (ids) => h("div.pills", ids.map(part)))],
+    fatal.length > 0 && [
+      h("h3", "Single points of failure"),
+      inParts(fatal, 12, (ids) => h("div.pills", ids.map(part))),
+    ],
     sensor_hosts.length > 0 && hint(`Losing ${few(sensor_hosts)} loses sensors, which no spare makes up for.`),
-    survives > 0 && h("p", `Essential networks${fatal.length ? " that keep their sensors" : ""} survive any ${counted(survives, "failure")}.`),
-    spares?.length > 0 && [h("h3", "Spares"), h("p", few(spares.filter((id) => system.parts.get(id).can_fail), 20))],
+    survives > 0 &&
+      h(
+        "p",
+        `Essential networks${fatal.length ? " that keep their sensors" : ""} survive any ${counted(survives, "failure")}.`,
+      ),
+    spares?.length > 0 && [
+      h("h3", "Spares"),
+      h(
+        "p",
+        few(
+          spares.filter((id) => system.parts.get(id).can_fail),
+          20,
+        ),
+      ),
+    ],
     carried.length > 0 && [h("h3", "On board, with spares"), h("ul.figures", carried.map(line))],
   ];
 }
@@ -102,6 +136,9 @@ export function failureMatrix(system, { impacts, harmless }, choose) {
     "All failures",
     [h("span.key.kept", "Stays"), FATES.toReversed().map(({ name, style }) => h(`span.key.${style}`, name))],
     impacts.length > 0 && inParts(impacts, 16, draw),
-    hint(`${counted(impacts.length + harmless, "case")} prepared, worst first. Those that change nothing (${harmless}) are left out.`),
+    hint(
+      `${counted(impacts.length + harmless, "case")} prepared, worst first.`,
+      harmless > 0 && ` Those that change nothing (${harmless}) are left out.`,
+    ),
   );
 }

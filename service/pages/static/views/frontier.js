@@ -23,19 +23,26 @@ export function frontierView(system, answer, { stored, solve }, open) {
 
 function drawn({ axes, points, complete }, open) {
   if (!points.length) return hint("No mapping was found in time.");
-  const value = (point, total) => (TOTALS[total].timed && estimated(point) ? "≈ " : "") + amount(total, point.totals[total]);
+  const value = (point, total) =>
+    (TOTALS[total].timed && estimated(point) ? "≈ " : "") + amount(total, point.totals[total]);
   const hosts = (point) => few([...new Set(Object.values(point.placements).map((each) => each.processor))].sort(), 4);
   const name = (point) => axes.map((total) => `${TOTALS[total].name} ${value(point, total)}`).join(", ");
   const trace = {
     x: points.map((point) => point.totals[axes[0]]),
     y: points.map((point) => point.totals[axes[1]]),
     mode: "lines+markers",
+    cliponaxis: false,
     line: { shape: "hv", color: RULE, width: 2 },
-    marker: { size: 12, color: ACCENT, line: { width: 2, color: ACCENT }, symbol: points.map(({ status }) => (status === "optimal" ? "circle" : "circle-open")) },
+    marker: {
+      size: 12,
+      color: ACCENT,
+      line: { width: 2, color: ACCENT },
+      symbol: points.map(({ status }) => (status === "optimal" ? "circle" : "circle-open")),
+    },
     hoverinfo: "text",
     hovertext: points.map((point) => literal(name(point), hosts(point), statusText(point.status))),
   };
-  const layout = { height: 320, xaxis: { title: { text: axisTitle(axes[0]) } }, yaxis: { title: { text: axisTitle(axes[1]) } } };
+  const [xaxis, yaxis] = axes.map((total) => ({ title: { text: axisTitle(total) }, rangemode: "nonnegative" }));
   const show = (point) => open(point, name(point));
   const rows = points.map((point) => [
     ...axes.map((total) => value(point, total)),
@@ -45,9 +52,11 @@ function drawn({ axes, points, complete }, open) {
   return [
     h(
       "div.pair",
-      chart([trace], layout, ({ pointIndex }) => show(points[pointIndex])),
+      chart([trace], { height: 320, xaxis, yaxis }, ({ pointIndex }) => show(points[pointIndex])),
       table([...axes.map((total) => `#${TOTALS[total].name}`), "Runs on", "Status"], rows),
     ),
-    hint(`${counted(points.length, "point")}. ${complete ? "It is proved that none is missing." : "There may be more."} Click one to open its mapping.`),
+    hint(
+      `${counted(points.length, "point")}. ${complete ? "It is proved that none is missing." : "There may be more."} Click one to open its mapping.`,
+    ),
   ];
 }

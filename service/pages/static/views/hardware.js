@@ -4,7 +4,10 @@ import { h, meter } from "./dom.js";
 import { columnsOf, groupsOf } from "./layout.js";
 import { mapOf } from "./system.js";
 import { withWires } from "./wires.js";
-import { BASES, bandwidth, figure, latency, percent, short } from "./words.js";
+import { BASES, bandwidth, counted, figure, latency, percent, short } from "./words.js";
+
+const MOST_NAMED_CHIPS = 8;
+const MOST_LABELLED_LINKS = 14;
 
 /** For a fallback, `before` is the mapping that it replaces. Parts are buttons if there is an `onPart`. */
 export function hardwareView(system, mapping, { before, onPart } = {}) {
@@ -46,7 +49,12 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
   function sensorChip({ id, rate_hz, streams }) {
     const name = h("span.name", streams > 1 ? `${id} ×${streams}` : id);
     const is = { gone: givenUp.has(id) };
-    return h("span.chip.sensor", { title: "A sensor", is }, name, rate_hz && h("small", `${figure(rate_hz)} Hz`));
+    return h(
+      "span.chip.sensor",
+      { title: `${id}: a sensor`, is },
+      name,
+      rate_hz && h("small", `${figure(rate_hz)} Hz`),
+    );
   }
 
   function node(part) {
@@ -55,18 +63,19 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
     );
     const load = used.has(part.id) && busy.get(part.id);
     const remark = lost.has(part.id) ? "down" : spare.has(part.id) ? "spare" : load && `${percent(load, 0)} busy`;
+    const [sensors, placed] = [sensorsAt.get(part.id) ?? [], now.get(part.id) ?? []];
+    const fate = (task) => ({ moved: moved.has(task), reduced: reduced.has(system.networkOf(task)) });
+    const all = [...sensors.map(sensorChip), ...chips(placed, fate), ...chips(left, () => ({ gone: true }))];
+    const crowded = all.length > MOST_NAMED_CHIPS;
+    const counts = [sensors.length > 0 && counted(sensors.length, "sensor"), counted(placed.length, "network")];
     const element = partButton(
       part.precisions ? "node" : "node.router",
       part,
       `${part.id}: ${part.precisions ? Object.keys(part.precisions).join(", ") : "a router"}`,
       h("span.heading", h("strong", part.id), h("small", remark || null)),
       load > 0 && meter(load),
-      h(
-        "span.chips",
-        (sensorsAt.get(part.id) ?? []).map(sensorChip),
-        chips(now.get(part.id) ?? [], (task) => ({ moved: moved.has(task), reduced: reduced.has(system.networkOf(task)) })),
-        chips(left, () => ({ gone: true })),
-      ),
+      h("span.chips", { is: { crowded } }, all),
+      crowded && h("small", counts.filter(Boolean).join(", ")),
     );
     elements.set(part.id, element);
     return element;
@@ -74,7 +83,13 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
 
   const linkTitle = (link) => `${link.id}: ${link.ends.join(" to ")}, ${bandwidth(link.bandwidth_mbps)}`;
   const boardButton = (selector, board) =>
-    partButton(selector, board, board.parts.join(", "), h("strong", board.id), modes.has(board.id) && h("small", `${modes.get(board.id)} mode`));
+    partButton(
+      selector,
+      board,
+      board.parts.join(", "),
+      h("strong", board.id),
+      modes.has(board.id) && h("small", `${modes.get(board.id)} mode`),
+    );
 
   const groupOf = groupsOf(system);
   const owner = ({ ends: [one, other] }) => (groupOf.get(one) === groupOf.get(other) ? groupOf.get(one) : "between");
@@ -88,7 +103,10 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
       { is: states(each.board) },
       boardButton("heading", each.board),
       h("div.nodes", each.nodes.map(node)),
-      h("div.pills", inner.map((link) => partButton("pill", link, linkTitle(link), link.id))),
+      h(
+        "div.pills",
+        inner.map((link) => partButton("pill", link, linkTitle(link), link.id)),
+      ),
     );
   }
 
@@ -103,7 +121,12 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
   const others = hardware.boards.filter((board) => !carded.has(board));
   return h(
     "div.hardware",
-    h("div.scroll", withWires(drawn, hubColumn, wires)),
-    others.length > 0 && h("div.pills", h("small", "Shared:"), others.map((board) => boardButton("pill", board))),
+    h("div.scroll", withWires(drawn, hubColumn, wires, wires.length > MOST_LABELLED_LINKS)),
+    others.length > 0 &&
+      h(
+        "div.pills",
+        h("small", "Shared:"),
+        others.map((board) => boardButton("pill", board)),
+      ),
   );
 }

@@ -61,7 +61,7 @@ function branchesOf(hub, neighbours) {
 function layersFrom(roots, neighbours, taken) {
   const layers = [];
   const take = (group) => !taken.has(group) && taken.add(group);
-  for (let layer = roots.filter(take); layer.length; ) {
+  for (let layer = roots.filter(take); layer.length;) {
     layers.push(layer);
     layer = layer.flatMap((group) => [...neighbours.get(group)]).filter(take);
   }

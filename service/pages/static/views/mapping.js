@@ -24,10 +24,21 @@ export function mappingPage(study) {
   const { answer } = study;
   const system = new System(study.problem);
   const heading = pageHeading(study.title, answer.status, verdict(system, answer), study.actions);
-  const notes = answer.notes.length > 0 && h("ul.notes", answer.notes.map((note) => h("li", note)));
+  const notes =
+    answer.notes.length > 0 &&
+    h(
+      "ul.notes",
+      answer.notes.map((note) => h("li", note)),
+    );
   if (!found(answer)) {
     const hardware = card("Hardware", null, hardwareView(system, { ...answer, parts: [...system.parts.keys()] }));
-    return [heading, answer.status === "infeasible" && conflictView(answer, study.applyFix), notes, hardware, modelCards(study)];
+    return [
+      heading,
+      answer.status === "infeasible" && conflictView(answer, study.applyFix),
+      notes,
+      hardware,
+      modelCards(study),
+    ];
   }
 
   const resilience = answer.fallbacks.total ? study.resilience() : null;
@@ -36,7 +47,11 @@ export function mappingPage(study) {
     heading,
     element,
     notes,
-    resilience && later(resilience.then((report) => failureMatrix(system, report, choose)), null),
+    resilience &&
+      later(
+        resilience.then((report) => failureMatrix(system, report, choose)),
+        null,
+      ),
     study.frontier && frontierView(system, answer, study.frontier, open),
     modelCards(study),
   ];
@@ -50,7 +65,9 @@ export function pageHeading(title, status, summary, actions) {
 function verdict(system, { status, objective, bound, solved_in_s, placements }) {
   if (status === "infeasible") return "No mapping meets every requirement.";
   if (status === "unknown") return "Nothing was found, and nothing was ruled out.";
-  const terms = Object.entries(system.weights).map(([total, weight]) => (weight === 1 ? total : `${weight} × ${total}`));
+  const terms = Object.entries(system.weights).map(([total, weight]) =>
+    weight === 1 ? total : `${weight} × ${total}`,
+  );
   const hosts = new Set(Object.values(placements).map(({ processor }) => processor));
   const gap = bound && objective ? `, ${percent(1 - bound / objective)} less` : "";
   return [
@@ -66,7 +83,10 @@ function explorer(system, study, resilience) {
   const { answer } = study;
   const element = h("div.slot");
   const summary = resilience
-    ? later(resilience.then((report) => resilienceSummary(system, report, answer, choose)), study.preparing)
+    ? later(
+        resilience.then((report) => resilienceSummary(system, report, answer, choose)),
+        study.preparing,
+      )
     : hint("No fallbacks were prepared.");
   let [wanted, turn] = [HEALTHY, 0];
 
@@ -104,8 +124,10 @@ function explorer(system, study, resilience) {
   function show(mapping, title, details) {
     const isFallback = "down" in mapping;
     const isPoint = mapping !== answer && !isFallback;
-    const back = (isPoint || !sameCase(wanted, HEALTHY)) && h("button", { onclick: () => choose(HEALTHY) }, "Back to the mapping");
-    const scenarios = !isPoint && system.scenarios.size > 0 && ["Scenarios:", [...system.scenarios.keys()].map(scenarioButton)];
+    const back =
+      (isPoint || !sameCase(wanted, HEALTHY)) && h("button", { onclick: () => choose(HEALTHY) }, "Back to the mapping");
+    const scenarios = !isPoint &&
+      system.scenarios.size > 0 && ["Scenarios:", [...system.scenarios.keys()].map(scenarioButton)];
     const graph = hardwareView(system, mapping, isPoint ? {} : { before: isFallback ? answer : null, onPart });
     const focused = document.activeElement.dataset.part;
     // The budgets never shrink, so that the graph stays under the pointer.
@@ -114,12 +136,18 @@ function explorer(system, study, resilience) {
     fill(
       element,
       budgets,
-      card("Hardware", [scenarios, back], h("div.with-panel", graph, h("aside.panel", { "aria-live": "polite" }, h("h2", title), details))),
+      card(
+        "Hardware",
+        [scenarios, back],
+        h("div.with-panel", graph, h("aside.panel", { "aria-live": "polite" }, h("h2", title), details)),
+      ),
       found(mapping) && [scheduleView(system, mapping), placementsView(system, mapping)],
       mapping.insight && insightView(mapping.insight),
     );
     element.ariaBusy = "false";
-    [...graph.querySelectorAll("[data-part]")].find((part) => part.dataset.part === focused)?.focus({ preventScroll: true });
+    [...graph.querySelectorAll("[data-part]")]
+      .find((part) => part.dataset.part === focused)
+      ?.focus({ preventScroll: true });
     if (element.isConnected && focused === undefined) element.firstChild.scrollIntoView({ block: "nearest" });
   }
 
@@ -134,7 +162,19 @@ function modelCards({ problem, answer, variants }) {
   const placed = new Set(Object.values(answer.placements).map(({ variant }) => variant));
   return [...Map.groupBy(variants, ({ model, dataset }) => `${model} ${dataset}`).values()].map((like) => {
     const [{ model, dataset }] = like;
-    const users = problem.application.networks.filter((each) => each.dataset === dataset && [each.model].flat().includes(model));
-    return users.length > 0 && variantsView(`Variants for ${few(users.map(({ id }) => id), 3)}`, like, { placed });
+    const users = problem.application.networks.filter(
+      (each) => each.dataset === dataset && [each.model].flat().includes(model),
+    );
+    return (
+      users.length > 0 &&
+      variantsView(
+        `Variants for ${few(
+          users.map(({ id }) => id),
+          3,
+        )}`,
+        like,
+        { placed },
+      )
+    );
   });
 }

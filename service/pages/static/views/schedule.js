@@ -17,11 +17,17 @@ export function scheduleView(system, mapping) {
   const bars = all.slice(0, MOST_BARS);
   const latest_ms = Math.max(...bars.map((bar) => bar.end_ms));
   // A period that is mostly empty would squeeze the work into a corner.
-  const span_ms = all.length > MOST_BARS ? bars.at(-1).start_ms : Math.max(latest_ms, period_ms < 2 * latest_ms ? period_ms : 0);
+  const span_ms =
+    all.length > MOST_BARS ? bars.at(-1).start_ms : Math.max(latest_ms, period_ms < 2 * latest_ms ? period_ms : 0);
   // What runs on past the period meets the start of the next one.
   const repeats = [];
   for (let later_ms = period_ms; later_ms && later_ms < span_ms && repeats.length < MOST_BARS; later_ms += period_ms) {
-    const again = (bar) => ({ ...bar, start_ms: bar.start_ms + later_ms, end_ms: bar.end_ms + later_ms, critical: false });
+    const again = (bar) => ({
+      ...bar,
+      start_ms: bar.start_ms + later_ms,
+      end_ms: bar.end_ms + later_ms,
+      critical: false,
+    });
     repeats.push(...bars.map(again).filter((bar) => bar.start_ms < span_ms));
   }
 
@@ -41,13 +47,17 @@ export function scheduleView(system, mapping) {
     },
     shapes: period_ms ? [periodLine(period_ms)] : [],
   };
-  const traces = [{ ...trace(repeats, rows, false), opacity: 0.22, hoverinfo: "skip" }, trace(bars, rows, bars.length <= MOST_LABELLED_BARS)];
+  const traces = [
+    { ...trace(repeats, rows, false), opacity: 0.22, hoverinfo: "skip" },
+    trace(bars, rows, bars.length <= MOST_LABELLED_BARS),
+  ];
   const legend = [
     period_ms && h("span", `Repeats every ${figure(period_ms)} ms`),
     bars.some((bar) => bar.critical) && h("span.key.critical", "Critical path"),
     bars.some((bar) => bar.estimated) && h("span.key.estimated", "Estimated"),
   ];
-  const cut = all.length > MOST_BARS && hint(`Only the first ${figure(MOST_BARS)} of ${counted(all.length, "bar")} are drawn.`);
+  const cut =
+    all.length > MOST_BARS && hint(`Only the first ${figure(MOST_BARS)} of ${counted(all.length, "bar")} are drawn.`);
   return card("Schedule", legend, chart(traces, layout), cut);
 }
 
@@ -111,8 +121,17 @@ function trace(bars, rows, labelled) {
     marker: {
       color: each((bar) => bar.colour),
       // A run's white edge parts it from the next. A transfer's own colour keeps the briefest one visible.
-      line: { color: each((bar) => (bar.critical ? INK : bar.label ? "white" : bar.colour)), width: each((bar) => (bar.critical ? 1.5 : 0.6)) },
-      pattern: { shape: each((bar) => (bar.estimated ? "/" : "")), fillmode: "overlay", fgcolor: "white", fgopacity: 0.28, size: 7 },
+      line: {
+        color: each((bar) => (bar.critical ? INK : bar.label ? "white" : bar.colour)),
+        width: each((bar) => (bar.critical ? 1.5 : 0.6)),
+      },
+      pattern: {
+        shape: each((bar) => (bar.estimated ? "/" : "")),
+        fillmode: "overlay",
+        fgcolor: "white",
+        fgopacity: 0.28,
+        size: 7,
+      },
     },
     text: labelled ? each((bar) => literal(bar.label ?? "")) : undefined,
     textposition: "inside",
@@ -125,5 +144,13 @@ function trace(bars, rows, labelled) {
 }
 
 function periodLine(period_ms) {
-  return { type: "line", x0: period_ms, x1: period_ms, yref: "paper", y0: 0, y1: 1, line: { color: MUTED, width: 1, dash: "dot" } };
+  return {
+    type: "line",
+    x0: period_ms,
+    x1: period_ms,
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line: { color: MUTED, width: 1, dash: "dot" },
+  };
 }

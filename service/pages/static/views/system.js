@@ -1,8 +1,18 @@
 // Look-ups into a resolved problem. Users' ids are keys of Maps, since one may well be called "constructor".
 
 const COLOURS = [
-  "#3f73d8", "#e08a2e", "#2f9e7e", "#9a62cf", "#d9628f", "#36a3c4",
-  "#8a9a2b", "#b5714a", "#6670b8", "#c9a60e", "#5d8f8c", "#a85c9e",
+  "#3f73d8",
+  "#e08a2e",
+  "#2f9e7e",
+  "#9a62cf",
+  "#d9628f",
+  "#36a3c4",
+  "#8a9a2b",
+  "#b5714a",
+  "#6670b8",
+  "#c9a60e",
+  "#5d8f8c",
+  "#a85c9e",
 ];
 
 export const mapOf = (object) => new Map(Object.entries(object ?? {}));
@@ -54,7 +64,11 @@ export class System {
   lacking(total, parts) {
     const running = (part) => Object.values(part.precisions ?? {}).map((each) => each[total] ?? each.power_w);
     const needed = (part) =>
-      total === "energy_mj" ? running(part) : total.endsWith("power_w") ? [part.idle_power_w, ...running(part)] : [part[total]];
+      total === "energy_mj"
+        ? running(part)
+        : total.endsWith("power_w")
+          ? [part.idle_power_w, ...running(part)]
+          : [part[total]];
     return parts.filter((id) => needed(this.parts.get(id)).includes("unknown"));
   }
 

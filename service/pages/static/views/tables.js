@@ -26,7 +26,17 @@ export function placementsView(system, mapping) {
     score(placement.test_accuracy),
     slack.has(task) && gauge(slack.get(task).response_ms, slack.get(task).deadline_ms, "ms"),
   ];
-  const headings = ["Network", "Processor", "Variant", "Runs at", "#Latency", "Basis", "#Accuracy", "#On the test set", "Deadline"];
+  const headings = [
+    "Network",
+    "Processor",
+    "Variant",
+    "Runs at",
+    "#Latency",
+    "Basis",
+    "#Planned accuracy",
+    "#On the test set",
+    "Deadline",
+  ];
   const draw = (placements) => table(headings, placements.map(row));
   return card("Placement", null, inParts(Object.entries(mapping.placements), 16, draw));
 }
@@ -39,10 +49,16 @@ export function insightView({ utilisation, contributions, binding, slowdown_marg
     return [part, name, gauge(used, available, unit, text), percent(share, 0)];
   };
   const contributionRow = ({ name, total, share }) => [name, total, h("span.gauge", meter(share)), percent(share, 0)];
-  const margin = slowdown_margin !== null && `The networks may run ${percent(slowdown_margin)} slower before a frame is late.`;
+  const margin =
+    slowdown_margin !== null && `The networks may run ${percent(slowdown_margin)} slower before a frame is late.`;
   return h(
     "div.pair",
-    card("Loads", null, inParts(loads, 7, (some) => table(["Part", "Capacity", "Taken", "#"], some.map(loadRow))), margin && hint(margin)),
+    card(
+      "Loads",
+      null,
+      inParts(loads, 7, (some) => table(["Part", "Capacity", "Taken", "#"], some.map(loadRow))),
+      margin && hint(margin),
+    ),
     card(
       "What sets the objective",
       null,
@@ -53,7 +69,10 @@ export function insightView({ utilisation, contributions, binding, slowdown_marg
 }
 
 export function reasonsList(reasons) {
-  return h("ul.reasons", reasons.map(({ path, message }) => h("li", message, h("code", path))));
+  return h(
+    "ul.reasons",
+    reasons.map(({ path, message }) => h("li", message, h("code", path))),
+  );
 }
 
 function gauge(used, available, unit, text = `${figure(used)} of ${figure(available)} ${unit}`) {

@@ -12,13 +12,22 @@ export function variantsView(title, stored, { placed = new Set(), actions = () =
   const variants = [...byId(stored).values()].sort((one, other) => one.report.weight_kib - other.report.weight_kib);
   const layers = h("div.slot");
   const show = ({ id, report }) =>
-    fill(layers, h("h3", `Bits by layer: ${short(id)}`), layersChart(report.layers), report.warnings.map((warning) => hint(warning)));
+    fill(
+      layers,
+      h("h3", `Bits by layer: ${short(id)}`),
+      layersChart(report.layers),
+      report.warnings.map((warning) => hint(warning)),
+    );
   show(variants.find(({ id }) => placed.has(id)) ?? variants[0]);
 
   const row = (variant) => {
     const { precision, weight_bits, weight_kib, accuracy, test, missed } = variant.report;
     return [
-      [h("button.link", { onclick: () => show(variant) }, short(variant.id)), placed.has(variant.id) && badge("placed", "busy"), missed && badge("misses its accuracy", "bad")],
+      [
+        h("button.link", { onclick: () => show(variant) }, short(variant.id)),
+        placed.has(variant.id) && badge("placed", "busy"),
+        missed && badge("misses its accuracy", "bad"),
+      ],
       precision,
       figure(weight_bits),
       figure(weight_kib),
@@ -29,7 +38,12 @@ export function variantsView(title, stored, { placed = new Set(), actions = () =
   };
   const headings = ["Variant", "Precision", "#Bits a weight", "#KiB", "#Validation", "#Test (95% interval)", "#"];
   const curve = h("div.slot", h("h3", "Accuracy against size"), accuracyChart(variants, show));
-  return card(title, counted(variants.length, "variant"), h("div.pair", curve, layers), table(headings, variants.map(row)));
+  return card(
+    title,
+    counted(variants.length, "variant"),
+    h("div.pair", curve, layers),
+    table(headings, variants.map(row)),
+  );
 }
 
 function accuracyChart(variants, show) {
@@ -42,7 +56,10 @@ function accuracyChart(variants, show) {
     marker: { size: 10, color },
     hoverinfo: "text",
     hovertext: some.map(({ id, report }) =>
-      literal(`${short(id)}: ${figure(report.weight_bits)} bits, ${figure(report.weight_kib)} KiB`, `${name} ${percent(score(report))}`),
+      literal(
+        `${short(id)}: ${figure(report.weight_bits)} bits, ${figure(report.weight_kib)} KiB`,
+        `${name} ${percent(score(report))}`,
+      ),
     ),
   });
   const tested = variants.filter(({ report }) => report.test);
@@ -52,8 +69,23 @@ function accuracyChart(variants, show) {
   const layout = {
     ...legendAbove,
     xaxis: { title: { text: "Packed weights (KiB)" }, type: "log", dtick: "D2", minorloglabels: "complete" },
-    yaxis: { title: { text: variants[0].report.metric === "agreement" ? "Agreement with the model" : "Accuracy" }, ticksuffix: "%" },
-    shapes: [{ type: "line", name: "Float, validation", showlegend: true, xref: "paper", x0: 0, x1: 1, y0: float, y1: float, line: { color: MUTED, width: 1, dash: "dot" } }],
+    yaxis: {
+      title: { text: variants[0].report.metric === "agreement" ? "Agreement with the model" : "Accuracy" },
+      ticksuffix: "%",
+    },
+    shapes: [
+      {
+        type: "line",
+        name: "Float, validation",
+        showlegend: true,
+        xref: "paper",
+        x0: 0,
+        x1: 1,
+        y0: float,
+        y1: float,
+        line: { color: MUTED, width: 1, dash: "dot" },
+      },
+    ],
   };
   const traces = [
     series("Validation", ACCENT, variants, (report) => report.accuracy),
@@ -70,9 +102,15 @@ function layersChart(layers) {
     y: layers.map((layer) => layer[field]),
     marker: { color },
     hoverinfo: "text",
-    hovertext: layers.map((layer) => literal(layer.name, `${layer.operator}, ${counted(layer.weights, "weight")}`, `${name}: ${layer[field]} bits`)),
+    hovertext: layers.map((layer) =>
+      literal(layer.name, `${layer.operator}, ${counted(layer.weights, "weight")}`, `${name}: ${layer[field]} bits`),
+    ),
   });
-  const layout = { ...legendAbove, xaxis: { title: { text: "Layer" }, dtick: Math.ceil(layers.length / 16) }, yaxis: { title: { text: "Bits" } } };
+  const layout = {
+    ...legendAbove,
+    xaxis: { title: { text: "Layer" }, dtick: Math.ceil(layers.length / 16) },
+    yaxis: { title: { text: "Bits" } },
+  };
   return chart([series("Weights", ACCENT, "weight_bits"), series("Input", RULE, "activation_bits")], layout);
 }
 

@@ -175,9 +175,9 @@ class Assignment:
         program, instance, starts = self.program, self.instance, self.at[stream.source]
         leaving, arriving, passing = defaultdict(list), defaultdict(list), defaultdict(list)
         moves = {}
-        for start, there in starts.items():
+        for start in starts:
             reached = instance.topology.leaving(start)
-            for end, here in ends.items():
+            for end in ends:
                 for route in [None] if end == start else reached.get(end, ()):
                     if route and not (route.links or self.stand_ins):
                         continue

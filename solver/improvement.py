@@ -16,6 +16,7 @@ MOST_DISPATCHED = 400  # tasks, as each may be looked at again for every other t
 SLICE_S = 0.05
 MEMORY = 0.8  # of a method's merit, from one turn to the next
 LEAST_MERIT = 0.03
+DRIFT_MERIT = 0.2
 
 
 class Improver:
@@ -45,7 +46,7 @@ class Improver:
             method = min(self.charges, key=self.charges.__getitem__) if ledger.best else self._restart
             paid = method()
             while monotonic() < began_s + SLICE_S and not ledger.over():
-                paid |= method()
+                paid = max(paid, method())
             self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * paid
             self.charges[method] += (monotonic() - began_s) / (self.merits[method] + LEAST_MERIT)
             ledger.report()
@@ -71,6 +72,8 @@ class Improver:
             self.rebuilt_from = plan
         return paid
 
-    def _solve_near(self) -> bool:
+    def _solve_near(self) -> float:
+        """A neighbourhood that is solved in time has some merit even so: the search drifts over a plateau."""
         assert self.ledger.best
-        return self.ledger.offer(self.neighbourhoods.step(self.ledger.best))
+        result = self.neighbourhoods.step(self.ledger.best)
+        return self.ledger.offer(result.plan) or DRIFT_MERIT * result.finished

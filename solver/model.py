@@ -14,7 +14,7 @@ from .program import Program, Terms, TooLarge, sat
 from .space import Space
 from .timing import LONGEST_US, Timing
 
-LARGEST = 200_000  # variables and constraints
+LARGEST = 80_000  # variables and constraints
 BUILT_PER_S = 20_000  # of the time left, so that building takes about a tenth of it
 
 # These models are small and are solved often. Probing, symmetry detection and cuts cost them more than they save.
@@ -26,6 +26,7 @@ LEAN = {
     "use_sat_inprocessing": False,
     "cut_level": 0,
 }
+THOROUGH = {name: getattr(sat.SatParameters(), name) for name in LEAN}  # CP-SAT's own defaults
 PRICING = {"linearization_level": 2}
 SEQUENCING = {"linearization_level": 0}
 PACKING = {"linearization_level": 0, "search_branching": sat.SatParameters.PORTFOLIO_WITH_QUICK_RESTART_SEARCH}

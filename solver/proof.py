@@ -13,12 +13,14 @@ from typing import Any
 
 from .construction import realise
 from .ledger import Ledger
-from .model import PACKING, PRICING, SEQUENCING, Detail, Frames, Model
+from .model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model
 from .plan import GAP, Draft
 from .program import TooLarge
 from .space import Space
 
 FEW_PAIRS = 600  # of processors, over all streams: up to here, routing them all is cheap
+MANY_PAIRS = 20_000  # and past here it is out of reach
+LARGE_HEADROOMS = (0.15, 0.3)
 FEW_TASKS = 40
 ROUGH_GAP = 0.005
 PATIENCE = 0.2  # of the time, for a first try at a model
@@ -85,7 +87,8 @@ class Prover:
             return [self.rough] * (len(space.options) > FEW_TASKS)
         ends = {s: {host for reader in s.needs for host in space.hosts[reader]} for s in self.instance.contested}
         pairs = sum(len(space.hosts[stream.source]) * len(hosts) for stream, hosts in ends.items())
-        return [self.rough] * (pairs > FEW_PAIRS) + [Detail(Frames.NONE, self.instance.contested)] * 2
+        cautious = [self.rough._replace(headroom=share) for share in LARGE_HEADROOMS if pairs > MANY_PAIRS]
+        return [self.rough] * (pairs > FEW_PAIRS) + cautious + [Detail(Frames.NONE, self.instance.contested)] * 2
 
     def _step(self, region: Region, seconds: float) -> bool:
         """Solve a region's next model, and say whether that was done in time."""
@@ -146,10 +149,11 @@ class Prover:
 
     def _style(self, region: Region, detail: Detail) -> dict[str, Any]:
         """A model that timed out is searched in another way the next time."""
+        instance = self.instance
         if region.extent is Extent.PLACEMENT:
-            styles = PACKING, SEQUENCING
-        elif detail.frames is Frames.NONE:
-            styles = PRICING, PRICING
-        else:
-            styles = SEQUENCING if self.instance.price_per_us or self.ledger.first_found else PRICING, PACKING
-        return styles[region.timeouts % 2]
+            return (PACKING, SEQUENCING | THOROUGH)[region.timeouts % 2]
+        priced = instance.weights.keys() - {"latency_ms"} and not self.ledger.first_found
+        style = PRICING if priced or detail.frames is Frames.NONE else SEQUENCING
+        # The streams of a sensor are interchangeable, so looking for symmetry pays from the start.
+        alike = len(instance.feeds) > len(instance.problem.application.sensors)
+        return (style, style | THOROUGH, PACKING)[(region.timeouts + alike) % 3]

@@ -70,7 +70,7 @@ class Sharing:
             program.cumulative([(i, 1) for i in own] + [(i, len(own)) for i in others], len(own))
 
     def go_round(self, holds: list[Hold]) -> None:
-        """Implied: counted from the longest, the holds fit in one period. That shows at once how little room is left."""
+        """Implied: counted from the longest, the holds fit in one period. That shows how little room is left."""
         if len(holds) < 3 or not self._repeats(holds):
             return
         program, period_us, intervals = self.program, self.period_us, []

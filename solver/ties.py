@@ -1,4 +1,4 @@
-"""Among plans as good as the best: the most accurate, then the fewest moves, then no needless waiting. Without proof."""
+"""Among plans as good as the best: the most accurate, then the fewest moves, then no needless waiting."""
 
 from .ledger import Ledger
 from .model import PACKING, Detail, Model

@@ -56,6 +56,15 @@ class Timing:
                 end = self.ends[name, frame.number]
                 self.program.linear([(ticks, self.instance.tick_us), (end.variable, -1)], end.shift - frame.release_us)
 
+    def go_round(self) -> None:
+        """Implied: the runs that are sure of their processor fit in a period there. It helps to refute, not to find."""
+        for options in self.assignment.on.values():
+            settled = [task for task in dict.fromkeys(o.task for o in options) if len(self.space.hosts[task]) == 1]
+            holds_us = {task: min(option.hold_us for option in self.space.options[task]) for task in settled}
+            self.sharing.go_round(
+                [Hold(self.starts[t, f.number], us, TRUE) for t, us in holds_us.items() if us for f in self.frames[t]]
+            )
+
     def values_in(self, plan: Plan) -> Iterator[tuple[int, int]]:
         """The plan's times, as a hint."""
         yield from ((start.variable, plan.starts_us[job]) for job, start in self.starts.items())
@@ -227,11 +236,6 @@ class Timing:
         for options in self.assignment.on.values():
             runs = [(o, self.starts[o.task, f.number]) for o in options if o.hold_us for f in self.frames[o.task]]
             self.sharing.take_turns([Hold(start, o.hold_us, chosen[o], o.resident, o.switch_us) for o, start in runs])
-            settled = [task for task in dict.fromkeys(o.task for o in options) if len(self.space.hosts[task]) == 1]
-            holds_us = {task: min(option.hold_us for option in self.space.options[task]) for task in settled}
-            self.sharing.go_round(
-                [Hold(self.starts[t, f.number], us, TRUE) for t, us in holds_us.items() if us for f in self.frames[t]]
-            )
 
     def _share_links(self) -> None:
         for channel, flows in self.flows.items():

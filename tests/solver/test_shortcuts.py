@@ -68,7 +68,7 @@ def test_every_plan_that_the_heuristics_make_is_valid(seed):
     ledger = begun(problem)
     assert ledger.best
     rebuilder, neighbourhoods = Rebuilder(ledger.whole, ledger.best, random), Neighbourhoods(ledger, random)
-    plans = [rebuilder.step() for _ in range(40)] + [neighbourhoods.step(ledger.best)]
+    plans = [rebuilder.step() for _ in range(40)] + [neighbourhoods.step(ledger.best).plan]
     plans.append(dispatch(ledger, dict.fromkeys(ledger.instance.tasks, 0), Taste(1)))
     assert any(plans)
     for plan in filter(None, plans):

@@ -1,0 +1,48 @@
+"""Train a digit classifier as one network for each wavelet band, and as a single network to compare it with.
+
+The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" (E. Alpaydin and C. Kaynak, CC BY 4.0).
+"""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
+from torch import nn
+
+from fatbit.quantizer import Quantizer
+from fatbit.quantizer.subbands import train_subbands
+from fatbit.samples import from_arrays
+from fatbit.schemas import Sensor
+from fatbit.schemas.methods import Options
+from fatbit.schemas.variants import Recipe
+
+BITS = {"ll": 4, "lh": 2, "hl": 2, "hh": 1}
+EPOCHS = 12
+CAMERA = Sensor(id="camera", at="host", rate_hz=200, output_bytes=256)
+
+
+def classifier(side: int) -> nn.Module:
+    """The four bands' networks together have as many weights and MACs as one for the whole image, all but a few."""
+    return nn.Sequential(nn.Conv2d(1, 24, 3, padding=1), nn.ReLU(), nn.Flatten(), nn.Linear(24 * side * side, 10))
+
+
+def make(folder: Path) -> None:
+    pixels, labels = load_digits(return_X_y=True)
+    images = (pixels / 16).astype(np.float32).reshape(-1, 1, 8, 8)
+    x_train, x_test, y_train, y_test = train_test_split(images, labels, test_size=0.25, random_state=0, stratify=labels)
+    digits = from_arrays(x_train, y_train, x_test, y_test)
+
+    subbands = train_subbands(classifier(side=4), digits, BITS, EPOCHS)
+    subbands.write(folder, CAMERA)
+    recipe = Recipe(method="bitnet", bits=4, options=Options(from_scratch=True, epochs=EPOCHS))
+    single = Quantizer(classifier(side=8), digits).make(recipe)
+    (folder / "single.onnx").write_bytes(single.onnx)
+
+    for name, made in (subbands.branches | {"fusion": subbands.fusion, "single": single}).items():
+        report = made.report
+        print(f"{name}: {report.weight_bits:.1f} bits, {report.weight_kib:.2f} KiB, {report.test.accuracy:.1%}")
+
+
+if __name__ == "__main__":
+    make(Path(__file__).parent)

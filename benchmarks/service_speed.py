@@ -85,9 +85,14 @@ def measure(service: Process, shared: Path) -> dict[str, str]:
         kind: http.post(f"/v1/{kind}s", files={"file": (shared / path).read_bytes()}).json()["id"]
         for kind, path in files.items()
     }
-    jobs = [http.post("/v1/variants", json=request | {"bits": 2, "effort": "best"}).json()["job"]]
-    jobs += [http.post("/v1/mappings?wait=false", json=hard_problem()).json()["job"] for _ in range(2)]
-    eventually(lambda: all(http.get(f"/v1/jobs/{job}").json()["message"] for job in jobs))
+
+    def under_way(path: str, body: dict) -> str:
+        job = http.post(path, json=body).json()["job"]
+        eventually(lambda: http.get(f"/v1/jobs/{job}").json()["message"])
+        return job
+
+    jobs = [under_way("/v1/variants", request | {"bits": 2, "effort": "best"})]
+    jobs += [under_way("/v1/mappings?wait=false", hard_problem()) for _ in range(2)]
     (loaded_ms,) = lookups_ms(service, fallback)
     assert all(http.post(f"/v1/jobs/{job}/cancel").json()["status"] == "cancelled" for job in jobs)
     figures["Its 99th percentile, during a training and two solves"] = f"{quantiles(loaded_ms, n=100)[-1]:.1f} ms"

@@ -18,6 +18,8 @@ class StoredModel(Document):
     name: str = ""
     """The name of the file that it first came from."""
     facts: ModelFacts
+    weight_kib: float
+    """Its weights, packed at their true widths."""
 
 
 class StoredDataset(Document):

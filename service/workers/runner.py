@@ -19,7 +19,7 @@ from . import tasks
 from .pool import Abandoned, Pool
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
-TRAINING_NICE = 10  # Training yields the processor to solves and lookups.
+TRAINING_NICE = 4  # Training yields to solves and lookups, but not so far that long solves would starve it.
 GRACE_S = 1  # for a cancelled solve to store the best that it has
 MOST_RESTARTS = 20
 

@@ -75,7 +75,7 @@ def easy_problem(**changes):
 
 
 def hard_problem(time_limit_s=600, networks=45):
-    """A dense graph on unlike processors: a mapping is found at once, and proving one best takes hours."""
+    """A dense graph on unlike processors: a mapping is found at once, and no proof comes within a test."""
     chance = random.Random(0)
     processors = [f"p{index}" for index in range(5)]
     links = [

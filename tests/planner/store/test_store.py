@@ -114,7 +114,7 @@ def test_named_documents_are_replaced_paged_and_deleted(store):
 
 
 def test_nothing_that_is_needed_can_be_deleted(store):
-    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS)).id
+    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS, weight_kib=1)).id
     dataset = store.datasets.add(StoredDataset(id=store.files.put(b"data"))).id
     variant = variant_of(store, model, dataset, b"variant").id
     network = EXAMPLE.application.networks[0].but(variants=[], model=model, dataset=dataset)
@@ -132,7 +132,7 @@ def test_nothing_that_is_needed_can_be_deleted(store):
 
 
 def test_one_file_may_be_a_model_and_several_variants(store):
-    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS)).id
+    model = store.models.add(StoredModel(id=store.files.put(b"model"), facts=FACTS, weight_kib=1)).id
     records = [variant_of(store, model, None, b"model", bits) for bits in (4, 8, 4)]
     assert sorted(store.variants.of(model, None), key=lambda v: v.report.recipe.bits) == records[:2]
     assert len(store.variants.page(model=model)) == 1

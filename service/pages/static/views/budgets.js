@@ -31,7 +31,8 @@ function reading(system, mapping, answer, total) {
     .filter((id) => carried && system.problem.owned.includes(id))
     .reduce((sum, id) => sum + (Number(system.parts.get(id)[total]) || 0), 0);
   const share = limit ? (value - owned) / limit : 0;
-  const change = value - answer.totals[total];
+  const comparable = !lacking.length && !(total in answer.incomplete);
+  const change = comparable ? value - answer.totals[total] : 0;
   const number = [h("strong", lacking.length ? "≥ " : guessed ? "≈ " : "", figure(value)), h("span", unit)];
   return [
     h(

@@ -76,6 +76,7 @@ class Instance:
         self.topology = Topology(problem.hardware, self.prices, FIRST_BREADTH)
         self.significant = self._significant_parts()
         self.contested = self._contested_streams()
+        self.fed = [stream for stream in self.contested if stream.source in self.feeds]
 
     def option_share(self, option: Option, total: Total) -> float:
         """What an option adds to a total, whatever else is chosen."""

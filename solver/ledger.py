@@ -13,7 +13,8 @@ from .plan import GAP, Plan
 from .space import Space, worthwhile
 
 WORTH_FINDING = 1 - 0.9 * GAP  # of the best objective; proving that there is nothing below it proves the optimum
-WRITING_S = 40e-6  # to write out and check one run or transfer
+WRITING_S = 80e-6  # to tidy, write out and check one run or transfer
+TIES_S, TIES_SHARE = 0.15, 0.03  # kept back for breaking ties: these seconds, or this share of the time if it is less
 REPORT_EVERY_S = 0.25
 
 
@@ -31,7 +32,8 @@ class Ledger:
         self.instance, self.first_found = instance, first_found
         entries = sum(1 + len(frame.reads) for task in instance.tasks.values() for frame in task.frames)
         self._writing_s = entries * WRITING_S
-        self._end_s = end_s - self._writing_s
+        self._ties_s = min(TIES_S, TIES_SHARE * max(end_s - monotonic(), 0))
+        self._end_s = end_s - self._writing_s - self._ties_s
         self._stop, self._on_progress, self._lock = stop, on_progress, threading.Lock()
         self._reported: tuple[float, float] = inf, 0.0
         self._report_s = -inf
@@ -54,6 +56,10 @@ class Ledger:
 
     def halted(self) -> bool:
         return self.left_s <= 0 or bool(self._stop and self._stop.is_set())
+
+    def release_reserve(self) -> None:
+        """The search has ended, and ties may have the time that was kept for them."""
+        self._end_s += self._ties_s
 
     def abandon(self) -> None:
         self._end_s = -inf

@@ -1,6 +1,6 @@
 """A CP-SAT model of a space at some level of detail, and how it is searched."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from math import inf
 from typing import Any, NamedTuple
@@ -44,9 +44,10 @@ class Detail(NamedTuple):
     """What a model holds. Whatever it leaves out is taken at its best, so its optimum is a lower bound."""
 
     frames: Frames
-    routed: Collection[Stream]  # the streams that take routes
-    queued: Collection[Stream] = ()  # those of them that wait for each other on links
+    routed: Sequence[Stream]  # the streams that take routes
+    queued: Sequence[Stream] = ()  # those of them that wait for each other on links
     headroom: float = 0  # the share of a period kept free. That makes drafts easy to schedule, but proves nothing
+    gap: float = GAP / 20  # between solution and bound, at which its search may end
 
     @staticmethod
     def exact(instance: Instance) -> "Detail":
@@ -68,11 +69,10 @@ class Model:
         self.ledger, self.space, instance = ledger, space, space.instance
         if space.coarsest_us > LONGEST_US:
             raise TooLarge
-        self.exact = detail == Detail.exact(instance)
         self.program = program = Program(min(LARGEST, 2000 + BUILT_PER_S * ledger.left_s))
         self.assignment = assignment = Assignment(program, space, detail.routed, stand_ins)
         fit_loads(assignment, detail.headroom)
-        if detail.frames is not Frames.NONE or len(detail.routed) == len(instance.contested):
+        if detail.frames is not Frames.NONE or detail.routed == instance.contested:
             fit_windows(assignment)
         self.timing = None
         if detail.frames is not Frames.NONE:
@@ -89,11 +89,11 @@ class Model:
     def hint(self, plan: Plan) -> None:
         self.program.hint([*self.assignment.values_in(plan), *(self.timing.values_in(plan) if self.timing else ())])
 
-    def solve(self, seconds: float, style: dict[str, Any], gap: float = GAP / 20) -> Result:
+    def solve(self, seconds: float, style: dict[str, Any]) -> Result:
         """Minimise the objective, below the space's cutoff."""
         if not self.ledger.first_found:
             self.program.minimize(self.objective, self.space.cutoff)
-        return self.search(seconds, style | {"relative_gap_limit": gap}, self.ledger.over)
+        return self.search(seconds, style | {"relative_gap_limit": self.detail.gap}, self.ledger.over)
 
     def search(self, seconds: float, style: dict[str, Any], stopped: Callable[[], bool]) -> Result:
         ledger, timing = self.ledger, self.timing
@@ -105,4 +105,5 @@ class Model:
         if not values:
             return Result(bound, finished)
         draft = (timing or self.assignment).draft(values)
-        return Result(bound, finished, draft, timing.plan(values) if timing and self.exact else None)
+        exact = self.detail == Detail.exact(self.space.instance)
+        return Result(bound, finished, draft, timing.plan(values) if timing and exact else None)

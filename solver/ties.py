@@ -6,6 +6,7 @@ from .options import Option
 from .plan import Draft, Plan
 from .program import TooLarge
 from .space import Space
+from .timetable import Timetable
 from .waiting import without_waiting
 
 TIE_S = 0.1
@@ -14,8 +15,27 @@ MOVE_AS_LOSS = 1e-7  # moving a network weighs less than any difference in accur
 
 
 def break_ties(ledger: Ledger, wish: Draft) -> None:
-    if ledger.best and not ledger.halted():
-        ledger.best = without_waiting(_preferred(ledger, ledger.best, wish) or ledger.best)
+    if ledger.best:
+        ledger.release_reserve()
+        preferred = None if ledger.halted() else _preferred(ledger, ledger.best, wish)
+        ledger.best = without_waiting(_upgraded(preferred or ledger.best))
+
+
+def _upgraded(plan: Plan) -> Plan:
+    """Give each task a more accurate variant where one fits and changes nothing else. This needs no model."""
+    instance, table = plan.instance, None
+    for name, own in plan.options.items():
+        processor = instance.processors[own.processor]
+        for option in () if processor.switch_ms or processor.switch_ms_per_mib else instance.options[name]:
+            if option.accuracy_loss < own.accuracy_loss and _footprint(option) == _footprint(own):
+                table = table or Timetable.of(plan)
+                if table.swap(option):
+                    break
+    return table.plan() if table else plan
+
+
+def _footprint(option: Option) -> tuple:
+    return option.processor, option.pace, option.latency_us, option.hold_us, option.energy_mj, option.peak_w
 
 
 def _preferred(ledger: Ledger, plan: Plan, wish: Draft) -> Plan | None:

@@ -101,6 +101,13 @@ class Timetable:
             if leg not in self.routes:
                 self._route(leg, route)
 
+    def swap(self, option: Option) -> bool:
+        """Give a task another option with the same times, if that is admitted."""
+        own = self.options[option.task]
+        self._count(own, -1)
+        self._count(option if (admitted := self.admits(option)) else own, 1)
+        return admitted
+
     def remove(self, task: str) -> None:
         """Take back a task's runs, and the transfers that no other booked task needs."""
         instance, option = self.instance, self.options[task]

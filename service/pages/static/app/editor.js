@@ -14,7 +14,7 @@ export async function editorPage() {
   const problems = Object.entries(examples).filter(
     ([name, text]) => PROBLEM_FILE.test(name) && !NAMES_ANOTHER.test(text),
   );
-  if (!draft.text) replace(...problems[0]);
+  if (!draft.name) replace(...problems[0]);
 
   const [title, numbers, mark, message, attached] = [
     h("h2"),

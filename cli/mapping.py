@@ -58,7 +58,9 @@ def map_problem(
         if answer.found and questions.problem.pinned:
             console.print("\n" + questions.savings().message)
         if answer.found and answer.fallbacks.total:
-            views.print_resilience(questions.resilience(), planner.store.fallbacks.of(answer.id), details)
+            views.print_resilience(
+                questions.resilience(), questions.problem, planner.store.fallbacks.of(answer.id), details
+            )
     if learned and not as_json:
         print_selector(learned)
     if report:

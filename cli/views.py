@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..schemas import Answer, Fallback, Mapping, Part, Problem
+from ..schemas.conditions import running_weights
 from ..schemas.explanations import Fix, Insight, Reason
 from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.reports import ResilienceReport
@@ -74,7 +75,9 @@ def print_conflict(reasons: Sequence[Reason], fixes: Sequence[Fix]) -> None:
     print_table("Any one of these mends it", ["set", "to", ""], [[f.path, str(f.value), f.message] for f in fixes])
 
 
-def print_resilience(report: ResilienceReport, fallbacks: Sequence[Fallback], details: bool = False) -> None:
+def print_resilience(
+    report: ResilienceReport, problem: Problem, fallbacks: Sequence[Fallback], details: bool = False
+) -> None:
     by_case = {(*f.down, "", *f.scenarios): f for f in fallbacks}
     cases_by_outcome = defaultdict(list)
     for impact in report.impacts:
@@ -87,7 +90,7 @@ def print_resilience(report: ResilienceReport, fallbacks: Sequence[Fallback], de
         if details or rank < MOST_ROWS or not all(fallback.down for fallback in alike)
     }
     print_table(
-        "Fallbacks, worst first",
+        f"Fallbacks, worst first, minimising {_goal(problem, in_a_fallback=True)}",
         ["case", "status", "objective", "moves", "reduced", "given up", "switch ms"],
         [["\n".join(_few([_case(f) for f in alike], details)), *outcome] for outcome, alike in shown.items()],
     )
@@ -106,11 +109,15 @@ def short(variant: str) -> str:
     return variant[:SHORT_HASH_LENGTH] if len(variant) == HASH_LENGTH and variant.isalnum() else variant
 
 
+def _goal(problem: Problem, in_a_fallback: bool) -> str:
+    weights = running_weights(problem) if in_a_fallback and problem.survive else problem.weights
+    return " + ".join(total if weight == 1 else f"{weight:g} × {total}" for total, weight in weights.items())
+
+
 def _verdict(mapping: Mapping, problem: Problem) -> str:
     if mapping.objective is None:
         return "Infeasible: no mapping exists." if mapping.proved else "Unknown: nothing was found in time."
-    goal = " + ".join(total if weight == 1 else f"{weight:g} × {total}" for total, weight in problem.weights.items())
-    reached = f"{goal} = {figure(mapping.objective)}"
+    reached = f"{_goal(problem, isinstance(mapping, Fallback))} = {figure(mapping.objective)}"
     if mapping.proved:
         return f"Optimal, proved: {reached}"
     return f"Feasible, not proved best: {reached}, and none is below {figure(mapping.bound or 0)}"

@@ -4,6 +4,7 @@ from math import ceil
 
 from ..schemas import Answer, Mapping, Network, Problem, Workload
 from ..schemas.explanations import Conflict
+from ..schemas.precision import is_float
 from ..schemas.unknowns import unknown_figures
 from ..solver.explain import conflict, insight
 from ..solver.resilience import caveats, on_board
@@ -13,7 +14,9 @@ def explained(waiting: Answer, submitted: Problem, problem: Problem, mapping: Ma
     """The answer to the resolved `problem`, in the terms of the `submitted` one."""
     answer = Answer(**dict(mapping), id=waiting.id, fallbacks=waiting.fallbacks, notes=_notes(problem, mapping))
     if mapping.found:
-        lacking = unknown_figures(problem.hardware, problem.application.periodic, mapping.parts)
+        lacking = unknown_figures(
+            problem.hardware, problem.application.periodic, [*mapping.parts, *(mapping.spares or ())]
+        )
         return answer.but(
             insight=insight(problem, mapping, written=submitted.hardware),
             incomplete=lacking,
@@ -34,20 +37,23 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
         for name, planned in workload.planned_hz.items()
         if planned != workload.asked_hz[name]
     ]
-    notes += [
-        f"{network.id} has no dataset, so its model is used as it is. Give one to get low-bit variants."
-        for network in problem.application.networks
-        if network.models and not network.dataset
-    ]
+    bare = [n for n in problem.application.networks if n.models and not n.dataset]
+    if in_float := [n.id for n in bare if any(is_float(variant.precision) for variant in n.variants)]:
+        notes.append(
+            f"With no dataset, the model is used as it is for {_listed(in_float)}. Give one for low-bit variants."
+        )
     notes += [
         f"{network.id} is cut into {network.piece.index + 1} pieces, and names the last. No other cuts were tried."
         for network in problem.application.networks
         if network.piece and network.piece.of == network.id and network.piece.index
     ]
     if estimated := [name for name, placement in mapping.placements.items() if placement.basis != "measured"]:
-        listed = ", ".join(estimated) if len(estimated) <= 5 else f"{len(estimated)} networks"
-        notes.append(f"Latency is estimated, not measured, for {listed}.")
+        notes.append(f"Latency is estimated, not measured, for {_listed(estimated)}.")
     return notes + caveats(problem)
+
+
+def _listed(networks: list[str]) -> str:
+    return ", ".join(networks) if len(networks) <= 5 else f"{len(networks)} networks"
 
 
 def _in_terms_of_drops(found: Conflict, written: list[Network], resolved: list[Network]) -> Conflict:

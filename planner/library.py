@@ -14,6 +14,7 @@ from ..schemas.models import Preprocessing
 from ..schemas.stored import StoredDataset, StoredModel, StoredVariant, VariantRequest
 from ..schemas.variants import Recipe
 from .progress import Progress, part_of, silent
+from .rooms import BYTES_PER_KIB
 from .store import NotFound, Store
 from .workshop import Workshop
 
@@ -29,12 +30,15 @@ class Library:
     def add_model(self, model: Path | bytes, data: bytes | None = None, name: str = "") -> StoredModel:
         """An ONNX model. Its external weights come as `data`, or lie beside the path."""
         from ..graph import describe, load_model, read_model
+        from ..quantizer.exports.packed import packed_bytes
 
         loaded = read_model(model) if isinstance(model, Path) else load_model(model, data)
-        facts = describe(loaded)
+        facts, weight_kib = describe(loaded), packed_bytes(loaded) / BYTES_PER_KIB
         name = name or (model.name if isinstance(model, Path) else "")
         return self._store.models.add(
-            StoredModel(id=self._store.files.put(loaded.SerializeToString()), name=name, facts=facts)
+            StoredModel(
+                id=self._store.files.put(loaded.SerializeToString()), name=name, facts=facts, weight_kib=weight_kib
+            )
         )
 
     def add_dataset(self, path: Path, name: str = "", preprocessing: Preprocessing | None = None) -> StoredDataset:

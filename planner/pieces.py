@@ -3,15 +3,24 @@
 It is cut at every candidate place. The solver chooses the real cuts, by keeping neighbours on one processor or not.
 """
 
+from typing import NamedTuple
+
 from ..graph import cut, describe, load_model, narrow_cuts
 from ..hw_profiles import estimate
+from ..quantizer.exports.manifest import Manifest
+from ..quantizer.exports.packed import packed_bytes
 from ..schemas import Hardware, Input, Network, Variant
 from ..schemas.application import Piece
 from ..schemas.models import ModelFacts
-from .rooms import KIB_PER_MIB, Footprint
+from .rooms import BYTES_PER_KIB, KIB_PER_MIB, Footprint
 from .store import Store
 
 USUAL_PIECES = 6
+
+
+class _Size(NamedTuple):
+    weights_kib: float
+    output_bytes: int
 
 
 def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Network]:
@@ -19,8 +28,7 @@ def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Networ
     model, whole = load_model(store.files.read(network.models[0])), store.models.get(network.models[0]).facts
     cuts = [place.macs_before for place in narrow_cuts(model, (network.pieces or USUAL_PIECES) - 1)]
     pieces = [describe(piece) for piece in cut(model, cuts)]
-    # A quantized variant passes integers, so what crosses depends on the variants that there are.
-    of_variants = [[describe(each) for each in cut(load_model(store.files.read(v.id)), cuts)] for v in network.variants]
+    sizes = {variant.id: _sizes(store.files.read(variant.id), cuts) for variant in network.variants}
     names = [*(f"{network.id}.{number}" for number in range(1, len(pieces))), network.id]
     chain = []
     for index, (name, facts) in enumerate(zip(names, pieces, strict=True)):
@@ -28,12 +36,12 @@ def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Networ
         link = network.but(
             id=name,
             piece=Piece(of=network.id, index=index, cuts=cuts),
-            variants=[_part_of(variant, facts, whole, shares) for variant in network.variants],
+            variants=[_part_of(v, facts, whole, shares, sizes[v.id][index].weights_kib) for v in network.variants],
         )
         if index:
             link = link.but(inputs=[Input.model_validate({"from": names[index - 1]})], merges=False)
         if name != network.id:
-            crossing_bytes = max((each[index].output_bytes for each in of_variants), default=0)
+            crossing_bytes = max((each[index].output_bytes for each in sizes.values()), default=0)
             link = link.but(
                 output_bytes=crossing_bytes * network.runs_per_frame,
                 same_variant_as=network.id,
@@ -50,6 +58,15 @@ def piece_file(variant_file: bytes, piece: Piece) -> bytes:
     return cut(load_model(variant_file), piece.cuts)[piece.index].SerializeToString()
 
 
+def _sizes(variant_file: bytes, cuts: list[int]) -> list[_Size]:
+    """Piece by piece. They depend on the variant: a quantized one passes integers between its pieces."""
+    model = load_model(variant_file)
+    pieces = cut(model, cuts)
+    for piece in pieces:
+        Manifest.of(model).attach_to(piece)
+    return [_Size(packed_bytes(piece) / BYTES_PER_KIB, describe(piece).output_bytes) for piece in pieces]
+
+
 def _shares_of_time(piece: ModelFacts, whole: ModelFacts, hardware: Hardware) -> dict[str, float]:
     """By processor that has the piece's operators, its latency over the whole model's."""
     able = [p.id for p in hardware.processors if set(p.unsupported_operators).isdisjoint(piece.operators)]
@@ -61,13 +78,15 @@ def _shares_of_time(piece: ModelFacts, whole: ModelFacts, hardware: Hardware) ->
     return shares
 
 
-def _part_of(variant: Variant, piece: ModelFacts, whole: ModelFacts, shares: dict[str, float]) -> Variant:
+def _part_of(
+    variant: Variant, piece: ModelFacts, whole: ModelFacts, shares: dict[str, float], weights_kib: float
+) -> Variant:
     def scaled(times_ms: dict[str, float]) -> dict[str, float]:
         return {processor: ms * shares[processor] for processor, ms in times_ms.items() if processor in shares}
 
-    size = Footprint.stated(variant)
-    weights_kib = size.weights_kib * piece.parameters / max(1, whole.parameters)
-    activations_kib = size.activations_kib * piece.peak_activations / max(1, whole.peak_activations)
+    activations_kib = (
+        Footprint.stated(variant).activations_kib * piece.peak_activations / max(1, whole.peak_activations)
+    )
     return variant.but(
         latency_ms=scaled(variant.latency_ms),
         occupancy_ms=scaled(variant.occupancy_ms),

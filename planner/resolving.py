@@ -107,7 +107,7 @@ class _Resolver:
         if to_cut:  # Each piece is matched to the processors' operators on its own.
             facts = {model: each.but(operators=()) for model, each in facts.items()}
         if network.dataset is None:
-            variants, floor = [as_it_is(model, facts[model]) for model in facts], 0.0
+            variants, floor = [as_it_is(self._store.models.get(model), facts[model]) for model in facts], 0.0
             output_bytes = max(each.output_bytes for each in facts.values())
         else:
             made = {v.id: v for model in facts for v in self._made(network, model, facts[model], to_cut, progress)}

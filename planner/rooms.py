@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..schemas import Network, Problem, Processor, Variant
 from ..schemas.models import ModelFacts
 
-BITS_PER_KIB = 8 * 1024
+BYTES_PER_KIB = 1024
+BITS_PER_KIB = 8 * BYTES_PER_KIB
 KIB_PER_MIB = 1024
 
 

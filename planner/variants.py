@@ -3,14 +3,14 @@
 from ..schemas import Variant
 from ..schemas.models import ModelFacts
 from ..schemas.precision import stored_bits
-from ..schemas.stored import StoredVariant
+from ..schemas.stored import StoredModel, StoredVariant
 from .rooms import KIB_PER_MIB, Footprint
 
 
-def as_it_is(model: str, facts: ModelFacts) -> Variant:
+def as_it_is(model: StoredModel, facts: ModelFacts) -> Variant:
     """Without data no variant can be scored, so none is made."""
-    size = Footprint.of(facts, stored_bits(facts.precision))
-    sized = _sized_like(facts, model, facts.precision)
+    size = Footprint.of(facts, stored_bits(facts.precision))._replace(weights_kib=model.weight_kib)
+    sized = _sized_like(facts, model.id, facts.precision)
     return sized.but(weight_kib=size.weights_kib, memory_mib=sum(size) / KIB_PER_MIB)
 
 

@@ -16,7 +16,7 @@ MOST_CHOICES_LISTED = 12
 MOST_CHARACTERS_QUOTED = 60
 
 # What pydantic adds to a location to name a branch of a union, or a dictionary's key.
-_NOT_A_FIELD = re.compile(r"<.*>|\[key\]|str|(constrained-|function-|literal\[|list\[).*")
+_NOT_A_FIELD = re.compile(r"<name>|<whole>|\[key\]|str|(constrained-|function-|literal\[|list\[).*")
 _EXPECTED = {
     "model_type": "keys and values",
     "model_attributes_type": "keys and values",

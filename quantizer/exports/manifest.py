@@ -6,6 +6,8 @@ import onnx
 from pydantic import Field
 
 from ...schemas import Document
+from ...schemas.errors import validated, within
+from ...schemas.text import parse_json
 
 KEY = "fatbit.quantization"
 
@@ -49,7 +51,8 @@ class Manifest(Document):
     @classmethod
     def of(cls, model: onnx.ModelProto) -> Self:
         """An empty one for a floating-point variant."""
-        return cls.model_validate_json(next((p.value for p in model.metadata_props if p.key == KEY), "{}"))
+        with within(f"model.{KEY}"):
+            return validated(cls, parse_json(next((p.value for p in model.metadata_props if p.key == KEY), "{}")))
 
     def attach_to(self, model: onnx.ModelProto) -> None:
         others = {entry.key: entry.value for entry in model.metadata_props}

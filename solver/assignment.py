@@ -217,7 +217,8 @@ class Assignment:
 
     def _set_paces(self) -> None:
         """An option needs the modes, and the number of hosts on each board that slows down, that its pace is for."""
-        program, states = self.program, dict[tuple[str, str | int], int](self.modes)
+        program = self.program
+        states: dict[tuple, int] = {**self.modes}
         for board in self.instance.boards.all:
             if board.slowdown:
                 aboard = [host for host in self.instance.boards.processors[board.id] if host in self.on]
@@ -258,7 +259,8 @@ class Assignment:
         """No total is over its limit, and no board draws more than it may."""
         instance = self.instance
         for total, limit in instance.problem.limits.items():
-            self.program.fit(self.total(total, [p for p in self.used if p not in instance.exempt(total)]), limit)
+            exempt = instance.exempt(total)
+            self.program.fit(self.total(total, [part for part in self.used if part not in exempt]), limit)
         for board in instance.boards.all:
             if board.max_power_w is not None:
                 parts = [part for part in self.used if part == board.id or part in instance.boards.aboard[board.id]]

@@ -9,10 +9,8 @@ from .options import Option
 from .plan import Draft, Leg
 from .routes import Route
 from .space import Space
-from .timelines import first_opening_us
+from .timelines import Traffic, first_opening_us
 from .timetable import Booking, Timetable
-
-MOST_TRIES = 12  # options of a task that are booked on trial
 
 
 class Taste(NamedTuple):
@@ -22,6 +20,7 @@ class Taste(NamedTuple):
     foresight: float = 1  # the share that counts of the least time that a task's readers need after it
     paid: Collection[str] = ()  # parts to be treated as in use already
     packed: bool = False  # runs wait to follow each other without a gap, which fills a processor to the brim
+    tries: int = 12  # how many of a task's options are booked on trial
 
 
 class ListScheduler:
@@ -29,7 +28,7 @@ class ListScheduler:
 
     def __init__(self, space: Space, table: Timetable, wish: Draft, taste: Taste) -> None:
         self.space, self.instance, self.table, self.wish = space, space.instance, table, wish
-        self.haste, self.foresight, self.paid, self.packed = taste
+        self.haste, self.foresight, self.paid, self.packed, self.tries = taste
 
     def place(self, task: str, choices: Collection[Option]) -> bool:
         """Book a task, after all those whose current frame it reads."""
@@ -52,7 +51,7 @@ class ListScheduler:
             hopes.append((hope, ahead_us, option))
         booked = 0
         for hope, ahead_us, option in sorted(hopes, key=lambda each: each[0]):
-            if hope >= lowest or booked == MOST_TRIES:
+            if hope >= lowest or booked == self.tries:
                 break
             if booking := self._try(option):
                 booked += 1
@@ -89,7 +88,7 @@ class ListScheduler:
         if not self.table.admits(option):
             return None
         booking = Booking(
-            option, self.table.turns[option.processor], option.price + self._opening_price((option.processor,))
+            option, self.table.turns[option.processor].copy(), option.price + self._opening_price((option.processor,))
         )
         readies_us = self._gather(booking)
         return booking if readies_us and self._run(booking, readies_us) and self._feed_back(booking) else None
@@ -120,7 +119,7 @@ class ListScheduler:
             if start_us is None:
                 return False
             booking.starts_us[option.task, frame.number] = start_us
-            booking.turns = booking.turns.booking(start_us, option)
+            booking.turns.book(start_us, option)
             booking.response_us = max(booking.response_us, start_us + option.latency_us - frame.release_us)
             free_us = start_us + option.hold_us
         first_us = booking.starts_us[option.task, frames[0].number]
@@ -156,17 +155,17 @@ class ListScheduler:
         if not route:
             return None
         sends_us = booking.sends_us[leg] = dict(booking.sends_us.get(leg) or self.table.sends_us.get(leg, {}))
-        booking.routes[leg], flow_us = route, route.flow_us(size_bytes) if route.channels else 0
         new = [frame for frame in made_us if frame not in sends_us]
+        booking.routes[leg] = route
         booking.price += self._route_price(route, size_bytes * len(new))
+        flow_us = route.flow_us(size_bytes) if route.channels and new else 0
+        loads = self._loads(booking, route) if flow_us else []
         for frame in new:
-            if (at_us := self._departure_us(booking, route, made_us[frame], flow_us)) is None:
+            if (at_us := first_opening_us(loads, made_us[frame], flow_us, route.mbps)) is None:
                 return None
             sends_us[frame] = at_us
-            for channel in route.channels if flow_us else ():
-                booking.traffic[channel] = (booking.traffic.get(channel) or self.table.load(channel)).booking(
-                    at_us, flow_us, route.mbps
-                )
+            for load in loads:
+                load.book(at_us, flow_us, route.mbps)
         delay_us = route.delay_us(size_bytes)
         return {frame: sends_us[frame] + delay_us for frame in made_us}
 
@@ -176,7 +175,8 @@ class ListScheduler:
         size_bytes, ready_us = leg.stream.size_bytes, min(made_us.values())
 
         def score(route: Route) -> float:
-            at_us = self._departure_us(booking, route, ready_us, route.flow_us(size_bytes))
+            loads = [booking.traffic.get(channel) or self.table.load(channel) for channel in route.channels]
+            at_us = first_opening_us(loads, ready_us, route.flow_us(size_bytes), route.mbps)
             price = self._route_price(route, size_bytes * len(made_us))
             return inf if at_us is None else price + self.haste * (at_us - ready_us + route.delay_us(size_bytes))
 
@@ -186,6 +186,9 @@ class ListScheduler:
     def _route_price(self, route: Route, size_bytes: float) -> float:
         return self._opening_price(route.parts) + route.energy_mj(size_bytes) * self.instance.price_per_mj
 
-    def _departure_us(self, booking: Booking, route: Route, ready_us: int, flow_us: int) -> int | None:
-        loads = [booking.traffic.get(channel) or self.table.load(channel) for channel in route.channels]
-        return first_opening_us(loads, ready_us, flow_us, route.mbps)
+    def _loads(self, booking: Booking, route: Route) -> list[Traffic]:
+        """The booking's own copies."""
+        for channel in route.channels:
+            if channel not in booking.traffic:
+                booking.traffic[channel] = self.table.load(channel).copy()
+        return [booking.traffic[channel] for channel in route.channels]

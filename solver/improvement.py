@@ -13,10 +13,10 @@ from .rebuilding import Rebuilder
 
 FIRST_RESTARTS = 8
 MOST_DISPATCHED = 400  # tasks, as each may be looked at again for every other that is placed
+MANY_TRIALS = 20_000  # of a frame on an option
 SLICE_S = 0.05
 MEMORY = 0.8  # of a method's merit, from one turn to the next
-LEAST_MERIT = 0.03
-DRIFT_MERIT = 0.2
+GOOD_GAIN_PER_S = 0.002  # of the objective, which earns full merit
 
 
 class Improver:
@@ -27,14 +27,24 @@ class Improver:
         self.neighbourhoods = Neighbourhoods(ledger, self.random)
         self.rebuilder: Rebuilder | None = None
         self.rebuilt_from: Plan | None = None
-        self.merits = {self._restart: 0.3, self._rebuild: 0.3, self._solve_near: 0.3}
+        # What each is worth while nothing pays. Latency has wide plateaus, over which neighbourhoods drift best.
+        self.floors = {
+            self._restart: 0.02,
+            self._rebuild: 0.05,
+            self._solve_near: 0.15 if self.instance.price_per_us else 0.03,
+        }
+        self.merits = dict.fromkeys(self.floors, 0.3)
         self.charges = dict.fromkeys(self.merits, 0.0)  # the time that each has had, over its merit then
 
     def begin(self) -> None:
-        """The first plans: one that ends each task soonest, and a few more if latency is what counts."""
+        """The first plans end each task soonest. On a large problem, the very first looks at only one option a task."""
         ledger, haste = self.ledger, self.instance.price_per_us
         if haste or not ledger.best:
-            ledger.offer(construct(ledger, Draft(), by_urgency(ledger.whole, {}), Taste(haste or 1)))
+            order, tasks = by_urgency(ledger.whole, {}), self.instance.tasks
+            if sum(len(tasks[name].frames) * len(each) for name, each in ledger.whole.options.items()) > MANY_TRIALS:
+                ledger.offer(construct(ledger, Draft(), order, Taste(haste or 1, tries=1)))
+            if not ledger.over():
+                ledger.offer(construct(ledger, Draft(), order, Taste(haste or 1)))
         until_s = monotonic() + SLICE_S
         for _ in range(FIRST_RESTARTS if haste else 0):
             if not ledger.over() and monotonic() < until_s:
@@ -44,14 +54,16 @@ class Improver:
         ledger, until_s = self.ledger, monotonic() + seconds
         while not ledger.over() and (began_s := monotonic()) < until_s:
             method = min(self.charges, key=self.charges.__getitem__) if ledger.best else self._restart
-            paid = method()
+            gain = method()
             while monotonic() < began_s + SLICE_S and not ledger.over():
-                paid = max(paid, method())
-            self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * paid
-            self.charges[method] += (monotonic() - began_s) / (self.merits[method] + LEAST_MERIT)
+                gain += method()
+            spent_s = monotonic() - began_s
+            merit = min(1, gain / (spent_s * GOOD_GAIN_PER_S)) if gain else 0
+            self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * merit
+            self.charges[method] += spent_s / (self.merits[method] + self.floors[method])
             ledger.report()
 
-    def _restart(self) -> bool:
+    def _restart(self) -> float:
         """One pass of the list scheduler, with a varied order, taste and modes."""
         ledger, random = self.ledger, self.random
         latest_us = latest_starts_us(ledger.whole, {}, random, random.choice((0.05, 0.3, 0.6)))
@@ -62,18 +74,16 @@ class Improver:
         modes = {board.id: random.choice(board.modes) for board in self.instance.boards.all if board.modes}
         return ledger.offer(construct(ledger, Draft(modes=modes), respecting_inputs(self.instance, latest_us), taste))
 
-    def _rebuild(self) -> bool:
+    def _rebuild(self) -> float:
         """The walk goes on from where it was, unless another method has found a better plan since."""
         ledger, best = self.ledger, self.ledger.best
         assert best
         if not self.rebuilder or self.rebuilt_from is not best:
             self.rebuilder, self.rebuilt_from = Rebuilder(ledger.whole, best, self.random), best
-        if paid := ledger.offer(plan := self.rebuilder.step()):
+        if gain := ledger.offer(plan := self.rebuilder.step()):
             self.rebuilt_from = plan
-        return paid
+        return gain
 
     def _solve_near(self) -> float:
-        """A neighbourhood that is solved in time has some merit even so: the search drifts over a plateau."""
         assert self.ledger.best
-        result = self.neighbourhoods.step(self.ledger.best)
-        return self.ledger.offer(result.plan) or DRIFT_MERIT * result.finished
+        return self.ledger.offer(self.neighbourhoods.step(self.ledger.best))

@@ -95,9 +95,9 @@ class Instance:
     def part_price(self, part: str, mode: Mode | None = None) -> float:
         return sum(weight * self.part_share(part, total, mode) for total, weight in self.weights.items())
 
-    def exempt(self, total: Total) -> list[str]:
+    def exempt(self, total: Total) -> set[str]:
         """The parts that do not count against a total's limit."""
-        return self.problem.owned if total in CARRIED_TOTALS else []
+        return set(self.problem.owned if total in CARRIED_TOTALS else ())
 
     def allowance_us(self, task: str) -> float:
         """How long a frame may take from its release, by its deadline and by the limit on latency."""

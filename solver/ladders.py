@@ -5,7 +5,6 @@ from .model import Detail, Frames
 from .space import Space
 
 FEW_PAIRS = 600  # of processors, over all streams: up to here, routing every stream is cheap
-MANY_PAIRS = 20_000  # and past here it is out of reach
 FEW_TASKS = 40  # up to here, the loads alone say little about latency
 ROUGH_GAP = 0.005
 
@@ -18,10 +17,7 @@ def untimed(space: Space) -> list[Detail]:
         return [rough] if len(space.options) > FEW_TASKS else []
     ends = {s: {host for reader in s.needs for host in space.hosts[reader]} for s in instance.contested}
     pairs = sum(len(space.hosts[stream.source]) * len(hosts) for stream, hosts in ends.items())
-    ladder = [rough] if pairs > FEW_PAIRS else []
-    if pairs > MANY_PAIRS:
-        ladder += [rough._replace(headroom=share) for share in (0.15, 0.3)]
-    return ladder + [Detail(Frames.NONE, instance.contested)] * 2
+    return [rough] * (pairs > FEW_PAIRS) + [Detail(Frames.NONE, instance.contested)] * 2
 
 
 def timed(instance: Instance) -> list[Detail]:

@@ -7,14 +7,15 @@ from time import monotonic
 
 from .. import rules
 from ..schemas import Mapping
+from .dominance import worthwhile
 from .instance import Instance
 from .options import Option
 from .plan import GAP, Plan
-from .space import Space, worthwhile
+from .space import Space
 
 WORTH_FINDING = 1 - 0.9 * GAP  # of the best objective; proving that there is nothing below it proves the optimum
-WRITING_S = 80e-6  # to tidy, write out and check one run or transfer
-TIES_S, TIES_SHARE = 0.15, 0.03  # kept back for breaking ties: these seconds, or this share of the time if it is less
+WRITING_S = 40e-6  # to write out and check one run or transfer
+TIES_S, TIES_SHARE = 0.2, 0.04  # kept back for breaking ties: these seconds, or this share of the time if it is less
 REPORT_EVERY_S = 0.25
 
 
@@ -32,7 +33,7 @@ class Ledger:
         self.instance, self.first_found = instance, first_found
         entries = sum(1 + len(frame.reads) for task in instance.tasks.values() for frame in task.frames)
         self._writing_s = entries * WRITING_S
-        self._ties_s = min(TIES_S, TIES_SHARE * max(end_s - monotonic(), 0))
+        self._ties_s = min(TIES_S + self._writing_s, TIES_SHARE * max(end_s - monotonic(), 0))
         self._end_s = end_s - self._writing_s - self._ties_s
         self._stop, self._on_progress, self._lock = stop, on_progress, threading.Lock()
         self._reported: tuple[float, float] = inf, 0.0
@@ -74,13 +75,13 @@ class Ledger:
             self._narrowed = space
         return space
 
-    def offer(self, plan: Plan | None) -> bool:
-        """Says whether it is the new best."""
+    def offer(self, plan: Plan | None) -> float:
+        """Says by what share it beats the best so far: 0 if it does not, and 1 if it is the first."""
         with self._lock:
             if plan and (not self.best or plan.objective < self.best.objective) and plan.within_limits:
-                self.best = plan
-                return True
-        return False
+                beaten, self.best = self.best, plan
+                return 1 - plan.objective / beaten.objective if beaten else 1
+        return 0
 
     def prove(self, bound: float) -> None:
         self.bound = max(self.bound, bound)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from random import Random
 
 from .ledger import Ledger
-from .model import PACKING, SEQUENCING, Detail, Model, Result
+from .model import PACKING, SEQUENCING, Detail, Model
 from .orders import by_start
 from .plan import Plan
 from .program import TooLarge
@@ -25,7 +25,7 @@ class Neighbourhoods:
         self.current: Plan | None = None  # as good as the best, but it may have drifted away from it
         self.sizes = dict.fromkeys((self._window, self._cluster, self._hosted), 12.0)
 
-    def step(self, best: Plan) -> Result:
+    def step(self, best: Plan) -> Plan | None:
         """Free some tasks, keep the others where they are and in their order, and solve that exactly."""
         instance, ledger = self.instance, self.ledger
         plan = self.current if self.current and self.current.objective <= best.objective else best
@@ -40,12 +40,12 @@ class Neighbourhoods:
         }
         space = Space(instance, options, plan.objective * (1 + 1e-9))
         if space.empty:
-            return Result(0, finished=False)
+            return None
         try:
             model = Model(ledger, space, Detail.exact(instance), stand_ins=False)
         except TooLarge:
             self.sizes[pick] = max(2, self.sizes[pick] / 2)
-            return Result(0, finished=False)
+            return None
         assert model.timing
         _keep_order(model.timing, plan, free)
         if large := len(plan.starts_us) > MANY_RUNS:
@@ -57,7 +57,7 @@ class Neighbourhoods:
         self.sizes[pick] = min(len(options), max(2, self.sizes[pick] * (1.2 if result.finished else 0.8)))
         if result.plan and result.plan.within_limits and result.plan.objective <= plan.objective:
             self.current = result.plan
-        return result
+        return result.plan
 
     def _hosts(self, plan: Plan, free: set[str]) -> set[str]:
         own = list(dict.fromkeys(plan.options[name].processor for name in sorted(free)))

@@ -83,13 +83,13 @@ class Plan(Draft):
     def within_limits(self) -> bool:
         """Whether it keeps the limits on totals, and those on the power of boards."""
         instance = self.instance
-        limits = [(t, self.parts.difference(instance.exempt(t)), limit) for t, limit in instance.problem.limits.items()]
-        for board in instance.boards.all:
-            if board.max_power_w is not None:
-                limits.append(
-                    ("peak_power_w", self.parts & {board.id, *instance.boards.aboard[board.id]}, board.max_power_w)
-                )
-        return not any(exceeds(self.total(total, parts), limit) for total, parts, limit in limits)
+        peaks = (
+            (self.total("peak_power_w", self.parts & {board.id, *instance.boards.aboard[board.id]}), board.max_power_w)
+            for board in instance.boards.all
+            if board.max_power_w is not None
+        )
+        totals = ((self.total(t, self.parts - instance.exempt(t)), most) for t, most in instance.problem.limits.items())
+        return not any(exceeds(amount, most) for amount, most in (*peaks, *totals))
 
     def mapping(self, bound: float) -> Mapping:
         totals: list[Total] = [

@@ -145,7 +145,7 @@ class Program:
         if len(intervals) > 1:
             self._add().no_overlap.intervals.extend(intervals)
 
-    def cumulative(self, demands: Terms, capacity: float) -> None:
+    def cumulative(self, demands: Sequence[tuple[int, float]], capacity: float) -> None:
         """The demands of the intervals that overlap stay within a capacity. None is above it alone."""
         if len(demands) < 2 or not exceeds(sum(demand for _, demand in demands), capacity):
             return

@@ -88,6 +88,7 @@ class Topology:
             lambda route: sum(prices[part] for part in route.parts),
         ]
         self._routes: dict[str, dict[str, list[Route]]] = {}
+        self._groups: dict[str, dict[frozenset[tuple[float, float]], list[str]]] = {}
         self._delays_us: dict[tuple[str, float], dict[str, int]] = {}
 
     def leaving(self, start: str) -> dict[str, list[Route]]:
@@ -99,11 +100,20 @@ class Topology:
     def delays_us(self, start: str, size_bytes: float) -> dict[str, int]:
         """By processor, `start` included, a time that no transfer from there can beat."""
         if (delays := self._delays_us.get((start, size_bytes))) is None:
-            reached = self.leaving(start).items()
-            delays = {end: min([route.delay_us(size_bytes) for route in routes]) for end, routes in reached}
-            delays[start] = 0
+            delays = {start: 0}
+            for figures, ends in self._alike(start).items():
+                delays.update(dict.fromkeys(ends, min([_duration_us(size_bytes, *each) for each in figures])))
             self._delays_us[start, size_bytes] = delays
         return delays
+
+    def _alike(self, start: str) -> dict[frozenset[tuple[float, float]], list[str]]:
+        """The processors in reach, by the bandwidths and latencies of their routes. Most have the same as others."""
+        if start not in self._groups:
+            groups = defaultdict(list)
+            for end, routes in self.leaving(start).items():
+                groups[frozenset((route.mbps, route.latency_ms) for route in routes)].append(end)
+            self._groups[start] = groups
+        return self._groups[start]
 
     def _list(self, start: str) -> dict[str, list[Route]]:
         found: dict[str, dict[tuple[str, ...], Route]] = defaultdict(dict)

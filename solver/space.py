@@ -1,17 +1,14 @@
 """The options that are still worth trying, and the times between which each task must run."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 from math import floor, inf
-from operator import le
 from statistics import fmean
 
 from .instance import Instance, Stream, grouped
 from .options import Option
-from .program import exceeds
 
 Times = dict[str, dict[str, float]]  # by task or feed, and by processor
+Sorted = dict[str, list[tuple[float, str]]]  # the same, in rising order
 
 
 class Space:
@@ -31,6 +28,10 @@ class Space:
         if instance.price_per_us and spare < self.longest_us * instance.price_per_us:
             self.longest_us = floor(spare / instance.price_per_us / instance.tick_us + 1e-6) * instance.tick_us
         self.allowances_us = {name: int(min(instance.allowance_us(name), self.longest_us)) for name in options}
+        self._quickest_us = {
+            name: {option.processor: option.latency_us for option in sorted(each, key=lambda o: -o.latency_us)}
+            for name, each in options.items()
+        }
         self.heads_us = self._heads()
         self.tails_us = self.tails(self.allowances_us)
         self.options = {name: self._promising(name, spare) for name in options}
@@ -44,7 +45,7 @@ class Space:
 
     @cached_property
     def typical_runs_us(self) -> dict[str, float]:
-        return {name: fmean(self._quickest_us(name).values()) for name in self.options}
+        return {name: fmean(self._quickest_us[name].values()) for name in self.options}
 
     @cached_property
     def typical_delays_us(self) -> dict[Stream, float]:
@@ -68,10 +69,7 @@ class Space:
         slowest = self.instance.topology.slowest
         return [slowest.delay_us(stream.size_bytes) + 1 for stream in self.instance.streams for _ in stream.needs]
 
-    def _quickest_us(self, task: str) -> dict[str, int]:
-        return {o.processor: o.latency_us for o in sorted(self.options[task], key=lambda option: -option.latency_us)}
-
-    def opens(self, stream: Stream, reader: str) -> bool:
+    def _opens(self, stream: Stream, reader: str) -> bool:
         """Whether the reader's first frame waits for the first frame of the stream's source."""
         source = self.instance.tasks.get(stream.source)
         first = source.frames[0].number if source else 0, self.instance.tasks[reader].frames[0].number, 0
@@ -79,31 +77,34 @@ class Space:
 
     def _heads(self) -> Times:
         """The earliest start of each task's first frame, if it never waits for a processor or a link."""
-        instance, heads = self.instance, {}
-        ends = {name: [(0, feed.sensor.at)] for name, feed in instance.feeds.items()}
+        instance = self.instance
+        heads: Times = {}
+        ends: Sorted = {name: [(0, feed.sensor.at)] for name, feed in instance.feeds.items()}
         for name, task in instance.tasks.items():
-            quickest_us = self._quickest_us(name)
-            heads[name] = head = dict.fromkeys(quickest_us, task.frames[0].release_us)
+            heads[name] = dict.fromkeys(self._quickest_us[name], task.frames[0].release_us)
             for stream in instance.inputs[name]:
-                if stream.source in ends and self.opens(stream, name):
-                    self._delay(head, ends[stream.source], stream)
-            ends[name] = sorted((head[host] + latency_us, host) for host, latency_us in quickest_us.items())
+                if stream.source in ends and self._opens(stream, name):
+                    self._delay(heads[name], ends[stream.source], stream)
+            ends[name] = sorted((heads[name][host] + run_us, host) for host, run_us in self._quickest_us[name].items())
         return heads
 
     def tails(self, allowances_us: dict[str, int]) -> Times:
         """Minus the latest end of each task's first frame: the same sum as for the heads, backwards in time."""
-        instance, tails, starts = self.instance, {}, {}
+        instance = self.instance
+        tails: Times = {}
+        starts: Sorted = {}
         for name, task in reversed(instance.tasks.items()):
-            quickest_us = self._quickest_us(name)
-            tails[name] = tail = dict.fromkeys(quickest_us, -task.frames[0].release_us - allowances_us[name])
+            tails[name] = dict.fromkeys(self._quickest_us[name], -task.frames[0].release_us - allowances_us[name])
             for reader, stream in instance.readers[name]:
-                if self.opens(stream, reader):
-                    self._delay(tail, starts[reader], stream)
-            starts[name] = sorted((tail[host] + latency_us, host) for host, latency_us in quickest_us.items())
+                if self._opens(stream, reader):
+                    self._delay(tails[name], starts[reader], stream)
+            starts[name] = sorted(
+                (tails[name][host] + run_us, host) for host, run_us in self._quickest_us[name].items()
+            )
         return tails
 
     def _delay(self, times: dict[str, float], others: list[tuple[float, str]], stream: Stream) -> None:
-        """Raise each processor's time to the soonest arrival from the other end, whose times are in rising order."""
+        """Raise each processor's time to the soonest arrival from the stream's other end."""
         for host, known in times.items():
             delays_us = self.instance.topology.delays_us(host, stream.size_bytes)  # the same in both directions
             soonest = inf
@@ -125,48 +126,3 @@ class Space:
             and option.price + (0 if option.processor in instance.sensor_hosts else instance.prices[option.processor])
             <= most_price
         ]
-
-
-def worthwhile(instance: Instance) -> dict[str, list[Option]]:
-    """The options that fit on their own, without those that another variant in the same place matches in every way."""
-    fitting = {name: [o for o in options if _fits_alone(instance, o)] for name, options in instance.options.items()}
-    # The tasks that share a model gain by taking the same variant, so one gives way only if it does for them all.
-    users, yielding = Counter[tuple](), defaultdict(Counter[str])
-    for name, options in fitting.items():
-        users.update((o.resident, o.processor, o.pace) for o in options)
-        for option, better in () if name in instance.ties else _dominated(instance, options):
-            yielding[option.resident, option.processor, option.pace][better.variant.id] += 1
-    beaten = {key for key, rivals in yielding.items() if max(rivals.values()) == users[key]}
-    return {
-        n: [o for o in options if (o.resident, o.processor, o.pace) not in beaten] for n, options in fitting.items()
-    }
-
-
-def _fits_alone(instance: Instance, option: Option) -> bool:
-    if instance.period_us and option.hold_us * len(instance.tasks[option.task].frames) > instance.period_us:
-        return False
-    return not any(exceeds(c.demand(option.variant), c.available) for c in instance.capacities[option.processor])
-
-
-def _dominated(instance: Instance, options: list[Option]) -> Iterator[tuple[Option, Option]]:
-    """Each option with each that is no worse. Of two that are equal the earlier, which is the more accurate, wins."""
-    peak_counts = "peak_power_w" in instance.counted or any(b.max_power_w is not None for b in instance.boards.all)
-
-    def burdens(option: Option) -> list[float]:
-        return [
-            option.price,
-            option.latency_us,
-            option.hold_us,
-            option.switch_us,
-            option.peak_w * peak_counts,
-            *(instance.option_share(option, total) for total in instance.problem.limits),
-            *(capacity.demand(option.variant) for capacity in instance.capacities[option.processor]),
-        ]
-
-    places = defaultdict(list)
-    for option in options:
-        places[option.processor, option.pace].append(option)
-    for rivals in places.values():
-        ranked = sorted(((burdens(o), o) for o in rivals), key=lambda pair: pair[0]) if len(rivals) > 1 else []
-        for index, (burden, option) in enumerate(ranked):
-            yield from ((option, rival) for lighter, rival in ranked[:index] if all(map(le, lighter, burden)))

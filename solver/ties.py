@@ -15,10 +15,10 @@ MOVE_AS_LOSS = 1e-7  # moving a network weighs less than any difference in accur
 
 
 def break_ties(ledger: Ledger, wish: Draft) -> None:
-    if ledger.best:
-        ledger.release_reserve()
-        preferred = None if ledger.halted() else _preferred(ledger, ledger.best, wish)
-        ledger.best = without_waiting(_upgraded(preferred or ledger.best))
+    ledger.release_reserve()
+    if ledger.best and not ledger.halted():
+        plan = _upgraded(_preferred(ledger, ledger.best, wish) or ledger.best)
+        ledger.best = without_waiting(plan, ledger.halted)
 
 
 def _upgraded(plan: Plan) -> Plan:
@@ -71,7 +71,7 @@ def _preferred(ledger: Ledger, plan: Plan, wish: Draft) -> Plan | None:
     model.program.at_most(model.objective, limit)
     model.program.minimize(regrets, sum(regret(own) - least[name] for name, own in plan.options.items()))
     model.hint(plan)
-    found = model.search(TIE_S, PACKING, ledger.halted).plan
+    found = model.search(min(TIE_S, ledger.left_s / 2), PACKING, ledger.halted).plan
     if found and found.within_limits and found.objective <= limit:
         return found if sum(map(regret, found.options.values())) < sum(map(regret, plan.options.values())) else None
     return None

@@ -17,7 +17,7 @@ from .timelines import FOR_EVER_US, Traffic, Turns
 
 @dataclass(slots=True)
 class Booking:
-    """What placing one task would add, with the timelines as they would then be."""
+    """What placing one task would add, with copies of the timelines as they would then be."""
 
     option: Option
     turns: Turns
@@ -30,7 +30,7 @@ class Booking:
 
 
 class Timetable:
-    """Its dictionaries hold only values that never change, so a copy is cheap."""
+    """The runs and transfers of some of the tasks, with the timelines and the room that they take."""
 
     def __init__(self, instance: Instance, modes: dict[str, Mode]) -> None:
         self.instance, self.modes = instance, modes
@@ -62,6 +62,9 @@ class Timetable:
     def copy(self) -> "Timetable":
         twin = copy(self)
         vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)})
+        twin.turns = {name: turns.copy() for name, turns in self.turns.items()}
+        twin.traffic = {channel: load.copy() for channel, load in self.traffic.items()}
+        twin.sends_us = {leg: sends_us.copy() for leg, sends_us in self.sends_us.items()}
         return twin
 
     def plan(self) -> Plan:
@@ -77,7 +80,7 @@ class Timetable:
         return self.starts_us[source, frame] + self.options[source].latency_us
 
     def load(self, channel: Channel) -> Traffic:
-        return self.traffic.get(channel) or Traffic(self.period_us, channel.mbps)
+        return self.traffic.get(channel) or self.traffic.setdefault(channel, Traffic(self.period_us, channel.mbps))
 
     def admits(self, option: Option) -> bool:
         """Whether the option agrees with the tasks that it is tied to, and its variant fits."""
@@ -131,18 +134,24 @@ class Timetable:
         """Lift a run off its processor, if it is there, and book it at a new time, if one is given."""
         option = self.options[job[0]]
         if job in self.starts_us:
-            self.turns[option.processor] = self.turns[option.processor].without(self.starts_us.pop(job), option)
+            self.turns[option.processor].cancel(self.starts_us.pop(job), option)
         if start_us is not None:
             self.starts_us[job] = start_us
-            self.turns[option.processor] = self.turns[option.processor].booking(start_us, option)
+            self.turns[option.processor].book(start_us, option)
 
     def move_send(self, leg: Leg, frame: int, start_us: int | None) -> None:
         """The same for a transfer."""
-        route, sends_us = self.routes[leg], dict(self.sends_us.get(leg, {}))
-        for at_us, mbps in ((sends_us.pop(frame, None), -route.mbps), (start_us, route.mbps)):
-            for channel in route.channels if at_us is not None else ():
-                self.traffic[channel] = self.load(channel).booking(at_us, route.flow_us(leg.stream.size_bytes), mbps)
-        self.sends_us[leg] = sends_us if start_us is None else sends_us | {frame: start_us}
+        sends_us = self.sends_us.setdefault(leg, {})
+        if frame in sends_us:
+            self._flow(leg, sends_us.pop(frame), -1)
+        if start_us is not None:
+            sends_us[frame] = start_us
+            self._flow(leg, start_us, 1)
+
+    def _flow(self, leg: Leg, start_us: int, change: int) -> None:
+        route = self.routes[leg]
+        for channel in route.channels:
+            self.load(channel).book(start_us, route.flow_us(leg.stream.size_bytes), change * route.mbps)
 
     def _count(self, option: Option, change: int) -> None:
         if change > 0:

@@ -1,5 +1,7 @@
 """Takes the needless waiting out of a schedule."""
 
+from collections.abc import Callable
+
 from ..schemas.workload import Frame
 from .plan import Leg, Plan
 from .timelines import first_opening_us
@@ -8,15 +10,15 @@ from .timetable import Timetable
 MOST_SWEEPS = 4
 
 
-def without_waiting(plan: Plan) -> Plan:
+def without_waiting(plan: Plan, halted: Callable[[], bool]) -> Plan:
     """The same plan, with each run and transfer lifted in turn and put back as early as the others allow."""
-    table = Timetable.of(plan)
-    runs = [(name, index) for name, task in plan.instance.tasks.items() for index in range(len(task.frames))]
+    table, tasks = Timetable.of(plan), plan.instance.tasks
+    runs = [(name, index) for name, task in tasks.items() for index in range(len(task.frames))]
     for _ in range(MOST_SWEEPS):
         before = table.copy()
-        runs.sort(key=lambda run: table.starts_us[run[0], plan.instance.tasks[run[0]].frames[run[1]].number])
-        for name, index in runs:
-            _advance_run(table, name, index)
+        for name, index in sorted(runs, key=lambda run: table.starts_us[run[0], tasks[run[0]].frames[run[1]].number]):
+            if not halted():
+                _advance_run(table, name, index)
         if (table.starts_us, table.sends_us) == (before.starts_us, before.sends_us):
             break
     return table.plan()

@@ -68,12 +68,12 @@ def test_every_plan_that_the_heuristics_make_is_valid(seed):
     ledger = begun(problem)
     assert ledger.best
     rebuilder, neighbourhoods = Rebuilder(ledger.whole, ledger.best, random), Neighbourhoods(ledger, random)
-    plans = [rebuilder.step() for _ in range(40)] + [neighbourhoods.step(ledger.best).plan]
+    plans = [rebuilder.step() for _ in range(40)] + [neighbourhoods.step(ledger.best)]
     plans.append(dispatch(ledger, dict.fromkeys(ledger.instance.tasks, 0), Taste(1)))
     assert any(plans)
     for plan in filter(None, plans):
         check(problem, plan.mapping(0))
-        prompt = without_waiting(plan)
+        prompt = without_waiting(plan, ledger.halted)
         check(problem, prompt.mapping(0))
         assert all(prompt.starts_us[job] <= start_us for job, start_us in plan.starts_us.items())
 
@@ -85,4 +85,4 @@ def test_taking_every_task_back_leaves_an_empty_timetable(seed):
     for name in Random(seed).sample(list(table.options), len(table.options)):
         table.remove(name)
     assert (table.turns, table.routes, table.sends_us, +table.uses) == (empty.turns, {}, {}, empty.uses)
-    assert all(load.loads_mbps == (0,) for load in table.traffic.values())
+    assert all(load.loads_mbps == [0] for load in table.traffic.values())

@@ -29,7 +29,7 @@ def totals_of(problem: Problem, mapping: Mapping) -> dict[Total, float]:
 
     Raises a Violation for the first rule that it breaks.
     """
-    return _enforce(Layout(problem, mapping))
+    return enforce(Layout(problem, mapping))
 
 
 def fits(problem: Problem, mapping: Mapping) -> bool:
@@ -48,12 +48,13 @@ def check(problem: Problem, mapping: Mapping) -> None:
             raise Violation(f"an answer that is {mapping.status} has placements")
         return
     layout = Layout(problem, mapping)
-    found = _enforce(layout)
+    found = enforce(layout)
     _check_stated_layout(layout)
     _check_stated_totals(problem, mapping, found)
 
 
-def _enforce(layout: Layout) -> dict[Total, float]:
+def enforce(layout: Layout) -> dict[Total, float]:
+    """`totals_of` for a mapping that is laid out already."""
     for rule in RULES:
         rule(layout)
     found = totals.totals(layout)

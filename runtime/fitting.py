@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
-from ..rules import Layout, Violation, totals_of
+from ..rules import Layout, Violation, enforce, totals_of
 from ..rules.layout import Delivery, DeliveryKey
 from ..schemas import Condition, Fallback, Problem, Total
 from ..schemas.conditions import conceding, under
@@ -21,25 +21,17 @@ def totals_under(problem: Problem, stored: Fallback, condition: Condition) -> di
     if not stored.complete:
         left = conceding(left, stored.given_up, stored.reduced, stored.rates_hz)
     with suppress(Violation):
-        return totals_of(left, delayed(left, stored))
+        return enforce(delayed(left, stored))
     with suppress(Violation):  # `delayed` gives a link to one transfer at a time, where several may have shared it
         return totals_of(left, stored)
     return None
 
 
-def delayed(problem: Problem, stored: Fallback) -> Fallback:
+def delayed(problem: Problem, stored: Fallback) -> Layout:
     """The same runs and transfers in the same order, each put off until its inputs and its hardware are there."""
     layout = Layout(problem, stored)
     _Sweep(layout).delay_all()
-    runs = [
-        run.but(
-            start_ms=layout.starts_us[run.network, run.frame] / US_PER_MS,
-            end_ms=layout.ready_us(run.network, run.frame) / US_PER_MS,
-        )
-        for run in stored.schedule.runs
-    ]
-    transfers = [delivery.stated for delivery in layout.deliveries.values()]
-    return stored.but(parts=sorted(layout.in_use), schedule=stored.schedule.but(runs=runs, transfers=transfers))
+    return layout
 
 
 class _Sweep:

@@ -78,7 +78,13 @@ def scheduled(problem, hosts, routes=None, down=(), scenarios=(), given_up=()):
         scenarios=scenarios,
         given_up=given_up,
     )
-    mapping = delayed(problem, draft)
+    layout = delayed(problem, draft)
+    runs = [
+        Run(network=task, frame=frame, start_ms=start_us / 1000, end_ms=layout.ready_us(task, frame) / 1000)
+        for (task, frame), start_us in layout.starts_us.items()
+    ]
+    schedule = Schedule(runs=runs, transfers=[delivery.stated for delivery in layout.deliveries.values()])
+    mapping = draft.but(parts=sorted(layout.in_use), schedule=schedule)
     totals = totals_of(problem, mapping)
     return mapping.but(totals=totals, objective=totals.get("power_w"))
 

@@ -26,6 +26,7 @@ from .tasks import TASKS
 def main(control: socket.socket) -> None:
     setup = json.loads(sys.stdin.read())  # Not arguments, where other users could read a database password.
     set_up_logs(setup["log_level"])
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all at once, and a job must not seem to crash.
     try:
         rehearse()
         gc.freeze()  # Collections in a child would otherwise copy every page that it shares with us.

@@ -112,11 +112,13 @@ class Pool:
                 if not child.connection.poll():  # An idle child has nothing to say but that it has died.
                     return child
                 child.kill()
+            if self._closed:
+                raise EOFError
             try:
                 return self._fork()
-            except (EOFError, OSError):  # The nursery itself has died.
+            except (EOFError, ConnectionError):  # The nursery itself has died.
                 if self._closed:
-                    raise EOFError from None
+                    raise
                 self._control.close()
                 self._nursery.wait()
                 self._open_nursery()

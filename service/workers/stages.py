@@ -26,13 +26,19 @@ def run(planner: Planner, ticket: Ticket) -> dict[str, str | None]:
             planner.train(id, report.progress)
             return {"next": "solving"}
         if ticket.stage == "solving":
-            # A stage that is run again may have stored its answer just before it was cut off.
-            if state.status in AWAITED or not (ticket.restarts or state.status in ("optimal", "infeasible")):
+            if state.status in AWAITED or _could_do_better(planner, id):
                 planner.solve(id, report.improvement, report.stop)
             return {"next": "fallbacks" if state.fallbacks_total else None}
         if state.status not in AWAITED:  # Else it is being solved again, and that job will see to them.
             planner.prepare_fallbacks(id, report.progress, report.stop)
         return {}
+
+
+def _could_do_better(planner: Planner, id: str) -> bool:
+    """An answer may be there already: from a shorter job, or from a run of this one that was cut off."""
+    answer = planner.answer(id)
+    given_s = 0 if answer.status == "failed" else answer.time_limit_s
+    return not answer.proved and given_s < planner.store.mappings.problem(id).time_limit_s
 
 
 class _Report:

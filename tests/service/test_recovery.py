@@ -39,7 +39,8 @@ def test_a_job_moves_on_from_a_hung_worker_and_outlives_every_process(tmp_path):
         hung.process.send_signal(signal.SIGCONT)
         eventually(lambda: job()["status"] == "running")
         restarts, children = job()["restarts"], hung.children()
-        hung.process.terminate()
+        for process in (*children, hung.process):  # As systemd stops a service.
+            process.terminate()
         assert hung.process.wait() == 0
         assert (job()["status"], job()["restarts"] > restarts) == ("queued", True)
 

@@ -6,7 +6,9 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from ..schemas import Board, Hardware, Mode, Processor, Variant
+from ..schemas import Board, Hardware, InputError, Mode, Processor, Variant
+
+MOST_PACES = 1000
 
 
 class Pace(NamedTuple):
@@ -51,14 +53,17 @@ class Boards:
 
     def beneath(self, parts: Collection[str]) -> set[str]:
         """These parts, and each board that any of them is on."""
-        return {*parts, *(board.id for part in parts for board in self.under(part))}
+        return {*parts, *(board.id for part in parts for board in self.under(part))} if self.all else set(parts)
 
     def paces(self, processor: str) -> list[Pace]:
         """Every pace at which the processor can run at all."""
         boards = self.under(processor)
-        modes = product(*([(board, mode) for mode in board.modes] for board in boards if board.modes))
+        modes = [[(board, mode) for mode in board.modes] for board in boards if board.modes]
         crowds = [[(b, n + 1) for n in range(len(self.processors[b.id]))] for b in boards if b.slowdown]
-        paces = (_pace(processor, *state) for state in product(modes, product(*crowds)))
+        if (count := prod(map(len, (*modes, *crowds)))) > MOST_PACES:
+            cause = f"their modes and slowdown give '{processor}' {count:,} speeds, and the limit is {MOST_PACES:,}."
+            raise InputError("hardware.boards", f"{cause} Put it on fewer such boards, or remove modes.")
+        paces = (_pace(processor, *state) for state in product(product(*modes), product(*crowds)))
         return [pace for pace in paces if pace]
 
     def pace(self, processor: str, modes: dict[str, Mode], hosts: Collection[str]) -> Pace | None:

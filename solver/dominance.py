@@ -6,7 +6,7 @@ from operator import le
 
 from .instance import Instance
 from .options import Option
-from .program import exceeds
+from .tolerance import exceeds
 
 
 def worthwhile(instance: Instance) -> dict[str, list[Option]]:

@@ -8,14 +8,15 @@ from itertools import chain
 from math import floor, gcd, inf
 from typing import NamedTuple
 
-from ..schemas import Mode, Problem, Total, Workload
+from ..schemas import InputError, Mode, Problem, Total, Workload
 from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.workload import US_PER_MS, Read
-from .boards import Boards
+from .boards import Boards, Pace
 from .options import Option, options_of
 from .routes import Topology
 
 FIRST_BREADTH = 4
+MOST_OPTIONS = 2_000_000
 
 
 class Need(NamedTuple):
@@ -50,6 +51,7 @@ class Instance:
         self.boards = Boards(problem.hardware)
         self.capacities = {name: self.boards.capacities(processor) for name, processor in self.processors.items()}
         paces = {name: self.boards.paces(name) for name in self.processors}
+        _refuse_too_many(workload, paces)
         self.options = {n: list(options_of(problem, task, self.processors, paces)) for n, task in self.tasks.items()}
         self.ties = self._ties()
         self.streams_by_ends = self._streams()
@@ -178,6 +180,13 @@ class Instance:
         if any(link.sharing != "unlimited" or (metered and link.energy_nj_per_bit) for link in links):
             return [stream for stream in self.streams if stream.size_bytes]
         return []
+
+
+def _refuse_too_many(workload: Workload, paces: dict[str, list[Pace]]) -> None:
+    timings = (variant.latency_ms for task in workload.tasks.values() for variant in task.network.variants)
+    if (count := sum(len(paces.get(name, ())) for name in chain.from_iterable(timings))) > MOST_OPTIONS:
+        cause = f"its variants, processors and modes make {count:,} options, and the limit is {MOST_OPTIONS:,}."
+        raise InputError("application", f"{cause} Remove variants, streams or like processors.")
 
 
 def grouped(options: list[Option]) -> dict[str, list[Option]]:

@@ -1,7 +1,7 @@
 """Which models a region goes through, from the roughest to the exact one."""
 
+from .cpsat.model import Detail, Frames
 from .instance import Instance
-from .model import Detail, Frames
 from .space import Space
 
 FEW_PAIRS = 600  # of processors, over all streams: up to here, routing every stream is cheap

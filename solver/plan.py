@@ -10,8 +10,8 @@ from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.workload import US_PER_MS
 from .instance import Instance, Stream
 from .options import Option
-from .program import exceeds
 from .routes import Route
+from .tolerance import exceeds
 
 GAP = 1e-4  # between a mapping and its bound, within which it is optimal
 

@@ -12,11 +12,11 @@ from math import inf
 from typing import Any
 
 from . import ladders
-from .construction import realise
+from .cpsat.model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model, Result
+from .cpsat.program import TooLarge
+from .heuristics.construction import realise
 from .ledger import Ledger
-from .model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model, Result
 from .plan import Draft
-from .program import TooLarge
 
 PATIENCE = 0.2  # of the time, for a first try at a model
 PLACEMENT_S = 0.1  # for a first try at scheduling one placement

@@ -97,6 +97,12 @@ class Topology:
             self._routes[start] = self._list(start)
         return self._routes[start]
 
+    def listed(self, start: str, end: str) -> list[Route]:
+        return [route for route in self.leaving(start).get(end, ()) if route.links]
+
+    def quickest(self, start: str, end: str, size_bytes: float) -> Route:
+        return min(self.listed(start, end), key=lambda route: route.delay_us(size_bytes))
+
     def delays_us(self, start: str, size_bytes: float) -> dict[str, int]:
         """By processor, `start` included, a time that no transfer from there can beat."""
         if (delays := self._delays_us.get((start, size_bytes))) is None:

@@ -8,8 +8,8 @@ from math import inf
 from time import monotonic
 
 from ..schemas import Mapping, Problem
-from .construction import draft_of, realise
-from .improvement import Improver
+from .heuristics.construction import draft_of, realise
+from .heuristics.improvement import Improver
 from .instance import Instance
 from .ledger import Ledger
 from .plan import Draft
@@ -40,7 +40,7 @@ def solve(
     """
     end_s = monotonic() + (problem.time_limit_s if time_limit_s is None else time_limit_s)
     ledger = Ledger(Instance(problem), end_s, first_found, stop, on_progress)
-    ledger.prove(inf if ledger.whole.empty else bound or 0)
+    ledger.prove(max(ledger.whole.bound(), bound or 0))
     wish = draft_of(ledger.instance, hint) if hint and not ledger.whole.empty else Draft()
     if wish.options and not ledger.over():
         realise(ledger, wish, ledger.bound)

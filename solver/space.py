@@ -22,8 +22,9 @@ class Space:
         self.empty = not all(options.values()) or not instance.sensor_hosts <= instance.processors.keys()
         if self.empty:
             return
-        spare = cutoff - sum(min([option.price for option in each]) for each in options.values())
-        spare -= sum(instance.prices[host] for host in instance.sensor_hosts)
+        self._least_price = sum(min([option.price for option in each]) for each in options.values())
+        self._least_price += sum(instance.prices[host] for host in instance.sensor_hosts)
+        spare = cutoff - self._least_price
         self.longest_us = self._horizon_us()
         if instance.price_per_us and spare < self.longest_us * instance.price_per_us:
             self.longest_us = floor(spare / instance.price_per_us / instance.tick_us + 1e-6) * instance.tick_us
@@ -36,6 +37,17 @@ class Space:
         self.tails_us = self.tails(self.allowances_us)
         self.options = {name: self._promising(name, spare) for name in options}
         self.empty = not all(self.options.values())
+
+    def bound(self) -> float:
+        """What no mapping here beats: each task's cheapest option, and the longest chain with no waiting."""
+        if self.empty:
+            return self.cutoff
+        tasks, heads_us = self.instance.tasks, self.heads_us
+        responses_us = (
+            min([heads_us[name][o.processor] + o.latency_us for o in options]) - tasks[name].frames[0].release_us
+            for name, options in self.options.items()
+        )
+        return self._least_price + self.instance.price_per_us * max(responses_us, default=0)
 
     @cached_property
     def hosts(self) -> dict[str, list[str]]:

@@ -1,13 +1,13 @@
 """Among plans as good as the best: the most accurate, then the fewest moves, then no needless waiting."""
 
+from .cpsat.model import PACKING, Detail, Model
+from .cpsat.program import TooLarge
+from .heuristics.timetable import Timetable
+from .heuristics.waiting import without_waiting
 from .ledger import Ledger
-from .model import PACKING, Detail, Model
 from .options import Option
 from .plan import Draft, Plan
-from .program import TooLarge
 from .space import Space
-from .timetable import Timetable
-from .waiting import without_waiting
 
 TIE_S = 0.1
 FEW_OPTIONS = 100  # up to here a network may change processor to gain accuracy, and not only variant

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...schemas import Problem
 from ...schemas.hardware import PartFigure
 from ...schemas.problem import CARRIED_TOTALS
-from ..program import Program, Terms
+from ..cpsat.program import Program, Terms
 
 TIE_BREAKERS: tuple[PartFigure, ...] = (*CARRIED_TOTALS, "idle_power_w")
 PER_PART = 1e-4  # what any part weighs in a tie, beside its shares of those figures

@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+from fatbit.schemas import InputError
 from fatbit.solver import solve
 from tests.solver.systems import link, network, processor, sensor, star, system
 
@@ -45,3 +46,18 @@ def test_times_too_long_for_a_model_still_get_a_mapping_but_no_false_proof():
     mapping = solve(star(networks, [processor("a")], sensors=[sensor(rate_hz=None)]), time_limit_s=0.3)
     assert mapping.status in ("feasible", "unknown")
     assert mapping.objective in (None, approx(2e17))
+
+
+def test_boards_whose_modes_multiply_without_end_are_refused():
+    modes = [{"id": f"m{index}"} for index in range(10)]
+    boards = [{"id": f"b{index}", "parts": ["host"], "modes": modes} for index in range(9)]
+    with pytest.raises(InputError, match="1,000,000,000 speeds"):
+        solve(system([processor("host")], [network("n", {"host": 1})], boards=boards))
+
+
+def test_millions_of_options_are_refused():
+    names = ["host", *(f"p{index}" for index in range(99))]
+    boards = [{"id": "board", "parts": names, "slowdown": 0.01}]
+    networks = [network("n", dict.fromkeys(names, 1))]
+    with pytest.raises(InputError, match="10,000,000 options"):
+        solve(system(list(map(processor, names)), networks, sensors=[sensor(streams=1000)], boards=boards))

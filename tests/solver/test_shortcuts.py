@@ -9,17 +9,17 @@ from pytest import approx
 
 from fatbit.rules import check
 from fatbit.solver import solve
-from fatbit.solver.construction import dispatch
-from fatbit.solver.greedy import Taste
-from fatbit.solver.improvement import Improver
+from fatbit.solver.cpsat.model import PACKING, Detail, Frames, Model
+from fatbit.solver.heuristics.construction import dispatch
+from fatbit.solver.heuristics.greedy import Taste
+from fatbit.solver.heuristics.improvement import Improver
+from fatbit.solver.heuristics.neighbourhoods import Neighbourhoods
+from fatbit.solver.heuristics.rebuilding import Rebuilder
+from fatbit.solver.heuristics.timetable import Timetable
+from fatbit.solver.heuristics.waiting import without_waiting
 from fatbit.solver.instance import Instance
 from fatbit.solver.ledger import Ledger
-from fatbit.solver.model import PACKING, Detail, Frames, Model
-from fatbit.solver.neighbourhoods import Neighbourhoods
-from fatbit.solver.rebuilding import Rebuilder
 from fatbit.solver.space import Space
-from fatbit.solver.timetable import Timetable
-from fatbit.solver.waiting import without_waiting
 from tests.solver.medium import medium
 
 PATIENCE_S = 600

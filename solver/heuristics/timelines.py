@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from .options import Option
-from .program import exceeds, tolerating
+from ..options import Option
+from ..tolerance import exceeds, tolerating
 
 FOR_EVER_US = 2**200  # the period of a schedule that does not repeat
 

@@ -5,54 +5,39 @@ Alone it is a relaxation, and gives a lower bound. `Timing` adds the schedule to
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
 
-from ..schemas import Total
-from .boards import Capacity
-from .instance import Stream, grouped
-from .options import Option
-from .plan import Draft, Leg, Plan
+from ...schemas import Total
+from ..boards import Capacity
+from ..instance import Stream, grouped
+from ..options import Option
+from ..plan import Draft, Plan
+from ..space import Space
 from .program import FALSE, TRUE, Program, Terms
-from .routes import Route
-from .space import Space
-
-
-class Trip(NamedTuple):
-    """The frames of a stream that the same readers want, and by route whether they take it. They take one at most."""
-
-    stream: Stream
-    readers: dict[str, int]  # with whether each is at the end of the routes
-    frames: list[int]
-    moves: dict[Route, int]
+from .routing import Routing
 
 
 class Assignment:
-    """Only the `routed` streams take routes: the others need no more than that one exists, and cost nothing.
-
-    With `stand_ins`, routes that are not listed count too, so that a bound holds for all of them.
-    """
+    """Only the `routed` streams take routes: the others need no more than that one exists, and cost nothing."""
 
     def __init__(self, program: Program, space: Space, routed: Collection[Stream], stand_ins: bool = True) -> None:
         self.program, self.space, self.instance = program, space, space.instance
-        self.stand_ins = stand_ins
         self.chosen: dict[Option, int] = {}
-        self.at = {name: {feed.sensor.at: TRUE} for name, feed in self.instance.feeds.items()}
-        self.on: dict[str, list[Option]] = defaultdict(list)
-        self.hosting: dict[str, int] = {}
-        self.used: dict[str, int] = {}
-        self.modes: dict[tuple[str, str], int] = {}
-        self.taken: dict[tuple[Leg, Route], int] = {}
-        self.trips: list[Trip] = []
-        self.routed = set(routed)
+        self.at = {name: {feed.sensor.at: TRUE} for name, feed in self.instance.feeds.items()}  # by task or feed
+        self.on: dict[str, list[Option]] = defaultdict(list)  # by processor, the options there
+        self.hosting: dict[str, int] = {}  # by processor, whether any task is on it
+        self.used: dict[str, int] = {}  # by part, if that is significant
+        self.modes: dict[tuple[str, str], int] = {}  # by board and mode
+        self._peaks: dict[str, Terms] = {}
+        self.routing = Routing(program, self.instance, self.at, self._use, stand_ins)
 
         self._choose_options()
         self._tie_variants()
+        in_full = set(routed)
         for stream in self.instance.streams:
-            self._route(stream) if stream in self.routed else self._connect(stream)
+            (self.routing.route if stream in in_full else self.routing.connect)(stream)
         self._choose_modes()
         self._set_paces()
         self._fit_residents()
-        self._peaks: dict[str, Terms] = {}
         self._keep_limits()
 
     def objective(self) -> Terms:
@@ -71,7 +56,7 @@ class Assignment:
         if total in (instance.energy_total, "accuracy_loss"):
             terms += [(flag, instance.option_share(option, total)) for option, flag in self.chosen.items()]
         if total == instance.energy_total:
-            for stream, _, frames, moves in self.trips:
+            for stream, _, frames, moves in self.routing.trips:
                 scale = len(frames) * instance.energy_per_mj
                 terms += [(flag, route.energy_mj(stream.size_bytes) * scale) for route, flag in moves.items()]
         return [term for term in terms if term[1]]
@@ -81,13 +66,13 @@ class Assignment:
         return Draft(
             options={option.task: option for option, flag in self.chosen.items() if values[flag]},
             modes={b.id: mode for b in boards for mode in b.modes if values[self.modes[b.id, mode.id]]},
-            routes={leg: route for (leg, route), flag in self.taken.items() if values[flag]},
+            routes={leg: route for (leg, route), flag in self.routing.taken.items() if values[flag]},
         )
 
     def values_in(self, plan: Plan) -> Iterator[tuple[int, int]]:
         """The plan's choices, as a hint."""
         yield from ((flag, plan.options[option.task] is option) for option, flag in self.chosen.items())
-        yield from ((flag, plan.routes.get(leg) is route) for (leg, route), flag in self.taken.items())
+        yield from ((flag, plan.routes.get(leg) is route) for (leg, route), flag in self.routing.taken.items())
 
     def residents(self, options: list[Option]) -> list[tuple[Option, int]]:
         """Of options on one processor, one for each variant that they may make resident, and whether they do."""
@@ -120,11 +105,9 @@ class Assignment:
                 self.at[name][host] = TRUE if whole else program.sum_of([self.chosen[option] for option in there])
                 self.on[host] += there
         for host, options in self.on.items():
-            self.hosting[host] = program.any_of(
-                [self.at[name][host] for name in dict.fromkeys(o.task for o in options)]
-            )
-        fed = [(feed.sensor.at, TRUE) for feed in self.instance.feeds.values()]
-        for host, busy in (*self.hosting.items(), *fed):
+            guests = dict.fromkeys(option.task for option in options)
+            self.hosting[host] = program.any_of([self.at[name][host] for name in guests])
+        for host, busy in (self.hosting | dict.fromkeys(sorted(self.instance.sensor_hosts), TRUE)).items():
             if host in self.instance.significant:
                 program.at_most_one([busy, ~self._use(host)])
 
@@ -138,74 +121,6 @@ class Assignment:
             agreed = dict(zip(variants, self.program.one_of(len(variants)), strict=True))
             for option in options:
                 self.program.clause(~self.chosen[option], agreed[option.variant.id])
-
-    def _connect(self, stream: Stream) -> None:
-        """A reader is on a processor that its source can reach."""
-        for start, there in self.at[stream.source].items():
-            reached = self.instance.topology.leaving(start)
-            for reader in stream.needs:
-                near = [here for end, here in self.at[reader].items() if end == start or end in reached]
-                if len(near) < len(self.at[reader]):
-                    self.program.clause(~there, *near)
-
-    def _route(self, stream: Stream) -> None:
-        """A stream takes one route to each other processor that reads it, and the frames wanted there move on it."""
-        readers_of: dict[int, dict[str, None]] = defaultdict(dict)
-        for reader, needs in stream.needs.items():
-            for need in needs:
-                readers_of[need.frame][reader] = None
-        if len(stream.needs) == 1:
-            [reader] = stream.needs
-            self.trips.append(Trip(stream, {reader: TRUE}, list(readers_of), self._route_once(stream, self.at[reader])))
-            return
-        for end in dict.fromkeys(host for reader in stream.needs for host in self.at[reader]):
-            near = {reader: self.at[reader][end] for reader in stream.needs if end in self.at[reader]}
-            taken = self._route_once(stream, {end: self.program.any_of(list(near.values()))})
-            batches = defaultdict(list)
-            for frame, readers in readers_of.items():
-                batches[tuple(reader for reader in readers if reader in near)].append(frame)
-            for readers, frames in batches.items():
-                if readers and taken:
-                    wanting = {reader: near[reader] for reader in readers}
-                    moves = taken if len(wanting) == len(near) else self._if_wanted(taken, list(wanting.values()))
-                    self.trips.append(Trip(stream, wanting, frames, moves))
-
-    def _route_once(self, stream: Stream, ends: dict[str, int]) -> dict[Route, int]:
-        """A route from the source to whichever of these ends holds, unless the source is there itself."""
-        program, instance, starts = self.program, self.instance, self.at[stream.source]
-        leaving, arriving, passing = defaultdict(list), defaultdict(list), defaultdict(list)
-        moves = {}
-        for start in starts:
-            reached = instance.topology.leaving(start)
-            for end in ends:
-                for route in [None] if end == start else reached.get(end, ()):
-                    if route and not (route.links or self.stand_ins):
-                        continue
-                    flag = program.flag()
-                    leaving[start].append(flag)
-                    arriving[end].append(flag)
-                    if route:
-                        moves[route] = self.taken[Leg(stream, end), route] = flag
-                        for part in instance.significant.intersection(route.parts):
-                            passing[part].append(flag)
-        for end, here in ends.items():
-            program.exactly_one([~here, *arriving[end]])
-        always = len(stream.needs) == 1
-        for start, there in starts.items():
-            (program.exactly_one if always else program.at_most_one)([~there, *leaving[start]])
-        for part in sorted(passing):
-            program.at_most_one([~self._use(part), *passing[part]])
-        return moves
-
-    def _if_wanted(self, taken: dict[Route, int], readers: list[int]) -> dict[Route, int]:
-        """For frames that only some readers want, flags that follow the taken route if one of those is there."""
-        program = self.program
-        moves = {route: program.flag() for route in taken}
-        for route, moved in moves.items():
-            program.at_most_one([moved, ~taken[route]])
-        unmoved = [*((flag, 1) for flag in taken.values()), *((flag, -1) for flag in moves.values())]
-        program.linear([*unmoved, (program.any_of(readers), 1)], high=1)
-        return moves
 
     def _choose_modes(self) -> None:
         """A board in use is in one of its modes."""

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, field
 
-from ..schemas import Mode
-from .boards import Capacity
-from .instance import Instance
-from .options import Option
-from .plan import Job, Leg, Plan
-from .program import exceeds
-from .routes import Channel, Route
+from ...schemas import Mode
+from ..boards import Capacity
+from ..instance import Instance
+from ..options import Option
+from ..plan import Job, Leg, Plan
+from ..routes import Channel, Route
+from ..tolerance import exceeds
 from .timelines import FOR_EVER_US, Traffic, Turns
 
 
@@ -169,5 +169,5 @@ class Timetable:
         self._use(route.parts, 1)
 
     def _use(self, parts: Collection[str], change: int) -> None:
-        for part in self.instance.boards.beneath(parts) if self.instance.boards.all else parts:
+        for part in self.instance.boards.beneath(parts):
             self.uses[part] += change

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from math import inf
 from typing import NamedTuple
 
-from .instance import Stream
-from .options import Option
-from .plan import Draft, Leg
-from .routes import Route
-from .space import Space
+from ..instance import Stream
+from ..options import Option
+from ..plan import Draft, Leg
+from ..routes import Route
+from ..space import Space
 from .timelines import Traffic, first_opening_us
 from .timetable import Booking, Timetable
 
@@ -79,17 +79,14 @@ class ListScheduler:
         return {host: price + self.haste * readies_us[host] for host, price in prices.items()}
 
     def _opening_price(self, parts: Collection[str]) -> float:
-        boards, prices, uses = self.instance.boards, self.instance.prices, self.table.uses
-        return sum(
-            [prices[p] for p in (boards.beneath(parts) if boards.all else parts) if not uses[p] and p not in self.paid]
-        )
+        parts = self.instance.boards.beneath(parts)
+        return sum([self.instance.prices[p] for p in parts if not self.table.uses[p] and p not in self.paid])
 
     def _try(self, option: Option) -> Booking | None:
         if not self.table.admits(option):
             return None
-        booking = Booking(
-            option, self.table.turns[option.processor].copy(), option.price + self._opening_price((option.processor,))
-        )
+        price = option.price + self._opening_price((option.processor,))
+        booking = Booking(option, self.table.turns[option.processor].copy(), price)
         readies_us = self._gather(booking)
         return booking if readies_us and self._run(booking, readies_us) and self._feed_back(booking) else None
 
@@ -180,7 +177,7 @@ class ListScheduler:
             price = self._route_price(route, size_bytes * len(made_us))
             return inf if at_us is None else price + self.haste * (at_us - ready_us + route.delay_us(size_bytes))
 
-        listed = [route for route in self.instance.topology.leaving(start).get(leg.to, ()) if route.links]
+        listed = self.instance.topology.listed(start, leg.to)
         return listed[0] if len(listed) == 1 else min(listed, key=score, default=None)
 
     def _route_price(self, route: Route, size_bytes: float) -> float:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from itertools import pairwise
 from random import Random
 
-from .ledger import Ledger
-from .model import PACKING, SEQUENCING, Detail, Model
+from ..cpsat.model import PACKING, SEQUENCING, Detail, Model
+from ..cpsat.program import TooLarge
+from ..cpsat.timing import Timing
+from ..ledger import Ledger
+from ..plan import Plan
+from ..space import Space
 from .orders import by_start
-from .plan import Plan
-from .program import TooLarge
-from .space import Space
-from .timing import Timing
 
 NEIGHBOURHOOD_S = 0.1
 MANY_RUNS = 120

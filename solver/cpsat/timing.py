@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..schemas.workload import Frame
-from .assignment import Assignment, Trip
-from .instance import Need, Stream
-from .plan import Draft, Job, Leg, Plan
+from ...schemas.workload import Frame
+from ..instance import Need, Stream
+from ..plan import Draft, Job, Leg, Plan
+from ..routes import Channel
+from .assignment import Assignment
 from .program import TRUE
-from .routes import Channel
+from .routing import Trip
 from .sharing import Hold, Moment, Sharing
 
 LONGEST_US = 2**42  # 51 days, past which CP-SAT's sums might overflow
@@ -40,7 +41,6 @@ class Timing:
         self.flows: dict[Channel, list[tuple[Hold, float]]] = defaultdict(list)
         self.sharing = Sharing(self.program, self.period_us)
 
-        self.allowances_us = self.space.allowances_us
         self._place_runs()
         self._order_frames()
         for stream in self.instance.streams:
@@ -76,37 +76,34 @@ class Timing:
 
     def draft(self, values: list[int]) -> Draft:
         draft = self.assignment.draft(values)
-        draft.starts_us = {job: start.value(values) for job, start in self.starts.items() if job[0] in self.frames}
+        draft.starts_us = {job: start.value(values) for job, start in self.starts.items()}
         return draft
 
     def plan(self, values: list[int]) -> Plan | None:
         """The solution of a model that leaves nothing out. None if it takes a route that is not listed."""
         instance, draft = self.instance, self.draft(values)
-        hosts = {
-            name: next(host for host, here in at.items() if values[here]) for name, at in self.assignment.at.items()
-        }
+        hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
+        hosts |= {name: option.processor for name, option in draft.options.items()}
         sent_us = {
             (trip.stream, route.nodes[-1], frame): start.value(values)
             for trip, frame, start in self.sends
             for route, moved in trip.moves.items()
             if values[moved]
         }
-        routes, sends_us = {}, defaultdict(dict)
+        plan = Plan(draft.options, draft.modes, {}, draft.starts_us, instance=instance, sends_us={})
         for stream in instance.streams:
             for reader, needs in stream.needs.items():
-                if (end := hosts[reader]) != (start := hosts[stream.source]):
-                    listed = [route for route in instance.topology.leaving(start)[end] if route.links]
-                    leg = Leg(stream, end)
-                    routes[leg] = route = draft.routes.get(leg) or min(
-                        listed, key=lambda r: r.delay_us(stream.size_bytes)
-                    )
-                    for need in needs:
-                        ready_us = self._ready(stream.source, need.frame).value(values)
-                        sends_us[leg][need.frame] = at = sent_us.get((stream, end, need.frame), ready_us)
-                        due_us = draft.starts_us[reader, need.reader_frame] + need.grace_us
-                        if not route.links or at + route.delay_us(stream.size_bytes) > due_us:
-                            return None
-        return Plan(draft.options, draft.modes, routes, draft.starts_us, instance=instance, sends_us=sends_us)
+                if (end := hosts[reader]) == (start := hosts[stream.source]):
+                    continue
+                leg = Leg(stream, end)
+                route = draft.routes.get(leg) or instance.topology.quickest(start, end, stream.size_bytes)
+                plan.routes[leg], sends_us = route, plan.sends_us.setdefault(leg, {})
+                for frame, reader_frame, grace_us in needs:
+                    sends_us[frame] = sent_us.get((stream, end, frame), self._ready(stream.source, frame).value(values))
+                    arrival_us = sends_us[frame] + route.delay_us(stream.size_bytes)
+                    if not route.links or arrival_us > draft.starts_us[reader, reader_frame] + grace_us:
+                        return None
+        return plan
 
     def _ready(self, source: str, frame: int) -> Moment:
         if feed := self.instance.feeds.get(source):
@@ -122,21 +119,19 @@ class Timing:
     def _latest_ends_us(self) -> dict[Job, int]:
         """A frame ends in time for its own allowance, and for the frames that read it."""
         latest = {
-            (name, frame.number): frame.release_us + int(min(self.allowances_us[name], LONGEST_US))
+            (name, frame.number): frame.release_us + min(self.space.allowances_us[name], LONGEST_US)
             for name, frames in self.frames.items()
             for frame in frames
         }
         for name, frames in reversed(self.frames.items()):
             quickest_us = min(option.latency_us for option in self.space.options[name])
+            if frames:
+                tail_us = min(self.space.tails_us[name][host] for host in self.space.hosts[name])
+                latest[name, frames[0].number] = int(min(latest[name, frames[0].number], -tail_us))
             for frame in frames:
-                job = name, frame.number
-                if frame is frames[0]:
-                    latest[job] = int(
-                        min(latest[job], -min(self.space.tails_us[name][p] for p in self.space.hosts[name]))
-                    )
                 for read in frame.reads:
                     if not read.periods_back and (source := (read.source, read.frame)) in latest:
-                        latest[source] = min(latest[source], latest[job] - quickest_us)
+                        latest[source] = min(latest[source], latest[name, frame.number] - quickest_us)
         return latest
 
     def _place_runs(self) -> None:
@@ -197,23 +192,21 @@ class Timing:
     def _make_trips(self) -> None:
         """A frame is sent once it exists, and arrives its route's delay later, before its readers there start."""
         program = self.program
-        for trip in self.assignment.trips:
+        for trip in self.assignment.routing.trips:
             stream, waiting = trip.stream, defaultdict(list)
             for reader, here in trip.readers.items():
                 for need in self._needs(stream, reader):
                     waiting[need.frame].append((here, self.starts[reader, need.reader_frame].plus(need.grace_us)))
             if not (frames := [frame for frame in trip.frames if frame in waiting]):
                 continue
-            delay = program.choice(
-                [(moved, route.delay_us(stream.size_bytes)) for route, moved in trip.moves.items()], 0
-            )
+            delays_us = [(moved, route.delay_us(stream.size_bytes)) for route, moved in trip.moves.items()]
+            delay = program.choice(delays_us, otherwise=0)
             shapes = self._shapes(trip) if stream in self.queued else []
             for frame in frames:
                 start = ready = self._ready(stream.source, frame)
                 if shapes:
-                    start = Moment.between(
-                        program, ready.low_us, max(ready.high_us, *(s.high_us for _, s in waiting[frame]))
-                    )
+                    latest_us = max(ready.high_us, *(run.high_us for _, run in waiting[frame]))
+                    start = Moment.between(program, ready.low_us, latest_us)
                     start.follows(program, ready)
                     self.sends.append(Send(trip, frame, start))
                 for channel, mbps, flow_us, flag in shapes:

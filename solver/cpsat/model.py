@@ -5,13 +5,13 @@ from enum import Enum, auto
 from math import inf
 from typing import Any, NamedTuple
 
+from ..instance import Instance, Stream
+from ..ledger import Ledger
+from ..plan import GAP, Draft, Plan
+from ..space import Space
 from .assignment import Assignment
-from .instance import Instance, Stream
-from .ledger import Ledger
 from .loads import bound_latency, fit_loads, fit_windows
-from .plan import GAP, Draft, Plan
 from .program import Program, Terms, TooLarge, sat
-from .space import Space
 from .timing import LONGEST_US, Timing
 
 LARGEST = 80_000  # variables and constraints

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from random import Random
 
+from ..plan import Draft, Plan
+from ..space import Space
 from .construction import Paced, some_haste
 from .greedy import ListScheduler, Taste
 from .orders import by_start, by_urgency
-from .plan import Draft, Plan
-from .space import Space
 from .timetable import Timetable
 
 MOST_LIFTED = 8  # tasks that are placed afresh in one step, unless a processor is emptied

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..schemas.workload import Frame
-from .plan import Leg, Plan
+from ...schemas.workload import Frame
+from ..plan import Leg, Plan
 from .timelines import first_opening_us
 from .timetable import Timetable
 

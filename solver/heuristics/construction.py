@@ -4,15 +4,15 @@ from collections.abc import Collection
 from heapq import heappop, heappush
 from random import Random
 
-from ..schemas import Mapping, Mode
-from ..schemas.workload import US_PER_MS
+from ...schemas import Mapping, Mode
+from ...schemas.workload import US_PER_MS
+from ..instance import Instance
+from ..ledger import Ledger
+from ..options import Option
+from ..plan import Draft, Leg, Plan
+from ..space import Space
 from .greedy import ListScheduler, Taste
-from .instance import Instance
-from .ledger import Ledger
-from .options import Option
 from .orders import Front, by_start, by_urgency
-from .plan import Draft, Leg, Plan
-from .space import Space
 from .timetable import Timetable
 
 PATIENT = 1e-12  # a haste that only breaks ties

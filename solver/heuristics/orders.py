@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from heapq import heapify, heappop, heappush
 from random import Random
 
-from .instance import Instance
-from .options import Option
-from .plan import Draft
-from .space import Space
+from ..instance import Instance
+from ..options import Option
+from ..plan import Draft
+from ..space import Space
 
 
 def by_urgency(space: Space, wished: Mapping[str, Option], random: Random | None = None, noise: float = 0) -> list[str]:

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from ortools.sat.python import cp_model_helper as sat
 
+from ..tolerance import exceeds, tolerating
+
 TRUE = 0
 FALSE = ~TRUE
 UNBOUNDED = 2**62
@@ -225,15 +227,6 @@ class Program:
         if any(when):
             constraint.enforcement_literal.extend([flag for flag in when if flag != TRUE])
         return constraint
-
-
-def exceeds(amount: float, capacity: float) -> bool:
-    """Whether an amount is over a capacity by more than the error of a sum of floats."""
-    return amount > tolerating(capacity)
-
-
-def tolerating(capacity: float) -> float:
-    return capacity * (1 + 1e-10) + 1e-12
 
 
 def _whole(demands: list[float], capacity: float) -> tuple[list[int], int]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
+from ..routes import Channel
+from ..space import Times
 from .assignment import Assignment
 from .program import TRUE, Terms
-from .routes import Channel
-from .space import Times
 
 THRESHOLDS = 4  # how many starts, and how many ends, bound the windows that are looked at
 
@@ -36,7 +36,7 @@ def fit_loads(assignment: Assignment, headroom: float) -> None:
             program.at_most([(flag, 1) for _, flag in residents], 1, when=[~mixed])
             program.at_most(load + [(flag, option.switch_us) for option, flag in residents], period_us, when=[mixed])
     traffic: dict[Channel, Terms] = defaultdict(list)
-    for stream, _, frames, moves in assignment.trips:
+    for stream, _, frames, moves in assignment.routing.trips:
         for route, flag in moves.items():
             carried = len(frames) * route.flow_us(stream.size_bytes) * route.mbps
             for channel in route.channels:

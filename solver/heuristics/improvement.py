@@ -3,12 +3,12 @@
 from random import Random
 from time import monotonic
 
+from ..ledger import Ledger
+from ..plan import Draft, Plan
 from .construction import construct, dispatch, some_haste
 from .greedy import Taste
-from .ledger import Ledger
 from .neighbourhoods import Neighbourhoods
 from .orders import by_urgency, latest_starts_us, respecting_inputs
-from .plan import Draft, Plan
 from .rebuilding import Rebuilder
 
 FIRST_RESTARTS = 8

@@ -1,0 +1,1 @@
+"""The CP-SAT models. `model.Model` joins the other files' constraints at one level of detail."""

@@ -1,30 +1,30 @@
 """From what the solver found to the answer that the user reads."""
 
-from math import ceil
-
-from ..schemas import Answer, Mapping, Network, Problem, Workload
-from ..schemas.explanations import Conflict
+from ..schemas import Answer, Mapping, Problem, Workload
 from ..schemas.precision import is_float
 from ..schemas.unknowns import unknown_figures
 from ..solver.explain import conflict, insight
 from ..solver.resilience import caveats, on_board
+from .floors import Floors
 
 
-def explained(waiting: Answer, submitted: Problem, problem: Problem, mapping: Mapping, spent_s: float) -> Answer:
+def explained(
+    waiting: Answer, submitted: Problem, problem: Problem, floors: Floors, mapping: Mapping, spent_s: float
+) -> Answer:
     """The answer to the resolved `problem`, in the terms of the `submitted` one."""
     answer = Answer(**dict(mapping), id=waiting.id, fallbacks=waiting.fallbacks, notes=_notes(problem, mapping))
     if mapping.found:
         lacking = unknown_figures(
             problem.hardware, problem.application.periodic, [*mapping.parts, *(mapping.spares or ())]
         )
+        tightness = insight(problem, mapping, written=submitted.hardware)
         return answer.but(
-            insight=insight(problem, mapping, written=submitted.hardware),
+            insight=tightness.but(binding=floors.reasons(tightness.binding)),
             incomplete=lacking,
             on_board=on_board(problem, mapping, []),
         )
     if mapping.status == "infeasible":
-        found = conflict(problem, spent_s=spent_s, written=submitted.hardware)
-        found = _in_terms_of_drops(found, submitted.application.networks, problem.application.networks)
+        found = floors.conflict(conflict(problem, spent_s=spent_s, written=submitted.hardware))
         return answer.but(reasons=found.reasons, fixes=found.fixes, notes=answer.notes + found.notes)
     return answer.but(notes=[*answer.notes, "Time ran out before anything was found or ruled out. Raise time_limit_s."])
 
@@ -54,26 +54,3 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
 
 def _listed(networks: list[str]) -> str:
     return ", ".join(networks) if len(networks) <= 5 else f"{len(networks)} networks"
-
-
-def _in_terms_of_drops(found: Conflict, written: list[Network], resolved: list[Network]) -> Conflict:
-    """The solver knows only floors of accuracy. Where one came from `max_accuracy_drop`, point at that."""
-    drops = {
-        f"/application/networks/{index}/min_accuracy": (given, floor.min_accuracy + given.max_accuracy_drop)
-        for index, (given, floor) in enumerate(zip(written, resolved, strict=False))
-        if floor.min_accuracy > given.min_accuracy
-    }
-
-    def drop_path(path: str) -> str:
-        return path.replace("min_accuracy", "max_accuracy_drop") if path in drops else path
-
-    fixes = []
-    for fix in found.fixes:
-        if fix.path in drops:
-            given, float_accuracy = drops[fix.path]
-            if fix.value < given.min_accuracy:
-                continue  # Both would have to change.
-            drop = min(1.0, ceil((float_accuracy - fix.value) * 1e4 + 1e-6) / 1e4)
-            fix = fix.but(path=drop_path(fix.path), value=drop, message=f"Let {given.id} lose {drop:g} of accuracy.")
-        fixes.append(fix)
-    return found.but(reasons=[reason.but(path=drop_path(reason.path)) for reason in found.reasons], fixes=fixes)

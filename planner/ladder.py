@@ -67,7 +67,7 @@ class Ladder:
         if self._network.fallback_accuracy is not None:
             drops.add(top.float_accuracy - self._network.fallback_accuracy)
         made = []
-        for drop in sorted(drop for drop in drops if top.keeps(drop)):
+        for drop in sorted(drop for drop in drops if drop >= 0 and top.keeps(drop)):
             made += self._get(self._recipe(_target(processor, bits), max_drop=round(drop, 6)))
         least_kib = min((variant.report.weight_kib for variant in made), default=inf)
         for size_kib in sorted(room.crowded_kib[:MOST_RUNGS]):  # Upwards, so that a rung can stand in for the next.
@@ -118,7 +118,10 @@ class Ladder:
         return max(near, key=lambda variant: variant.report.accuracy, default=None)
 
     def _allowed_drop(self, report: VariantReport) -> float:
-        return min(self._network.max_accuracy_drop, report.float_accuracy - self._network.min_accuracy)
+        """A floor above the float model itself is not trained for: a lesser alternative aims at the fallback's."""
+        floors = self._network.min_accuracy, self._network.fallback_accuracy or 0, 0
+        floor = next(floor for floor in floors if floor <= report.float_accuracy)
+        return min(self._network.max_accuracy_drop, report.float_accuracy - floor)
 
     def _accurate(self, report: VariantReport) -> bool:
         return report.keeps(self._allowed_drop(report))

@@ -14,6 +14,7 @@ from ..schemas.consistency import check_problem
 from ..schemas.errors import within
 from ..solver.resilience import foreseen, on_board
 from .files import in_file, read_document, take_in
+from .floors import Floors
 from .library import Library
 from .progress import Progress, silent
 from .questions import Questions
@@ -83,8 +84,8 @@ class Planner:
             mapping = solve(problem, hint=earlier if earlier.placements else None, on_progress=on_progress, stop=stop)
         spent_s = time.perf_counter() - began
         given_s = min(spent_s, problem.time_limit_s) if stop and stop.is_set() else problem.time_limit_s
-        answer = explained(earlier, submitted, problem, mapping, spent_s).but(solved_in_s=spent_s, time_limit_s=given_s)
-        self.store.mappings.put_answer(answer, drop_fallbacks=True)
+        answer = explained(earlier, submitted, problem, Floors(submitted, problem, self.store), mapping, spent_s)
+        self.store.mappings.put_answer(answer.but(solved_in_s=spent_s, time_limit_s=given_s), drop_fallbacks=True)
         return self.answer(id)
 
     def prepare_fallbacks(self, id: str, progress: Progress = silent, stop: Event | None = None) -> None:
@@ -107,8 +108,8 @@ class Planner:
                 if not self.store.fallbacks.put(answer, batch):
                     return
                 batch, stored_at = [], time.monotonic()
-        if ready == total and answer.found:  # First, so that whoever sees them all ready sees this too.
-            self.store.mappings.amend(answer.but(on_board=on_board(problem, answer, known)))
+        if ready == total:
+            self._count_spares(problem, answer, known)
         self.store.fallbacks.put(answer, batch)
 
     def answer(self, id: str) -> Answer:
@@ -123,7 +124,10 @@ class Planner:
 
         answer, problem = self._solved(id), self._resolved(id)
         condition_of(problem, down, scenarios)  # Refuses names that the problem does not have.
-        fallback = FallbackPlanner(problem, answer, self.store.fallbacks.of(id)).solve(down, scenarios)
+        known = self.store.fallbacks.of(id)
+        fallback = FallbackPlanner(problem, answer, known).solve(down, scenarios)
+        if fallback.precomputed and answer.fallbacks.ready + 1 == answer.fallbacks.total:
+            self._count_spares(problem, answer, [*known, fallback])
         self.store.fallbacks.put(answer, [fallback])
         return fallback
 
@@ -150,7 +154,14 @@ class Planner:
 
     def ask(self, id: str, stop: Event | None = None) -> Questions:
         """Further questions about a submitted problem, once its variants exist."""
-        return Questions(self._resolved(id), lambda: self._solved(id), lambda: self.store.fallbacks.of(id), stop)
+        problem = self._resolved(id)
+        floors = Floors(self.store.mappings.problem(id), problem, self.store)
+        return Questions(problem, floors, lambda: self._solved(id), lambda: self.store.fallbacks.of(id), stop)
+
+    def _count_spares(self, problem: Problem, answer: Answer, fallbacks: list[Fallback]) -> None:
+        """Comes before the last fallback is stored, so that whoever sees them all ready sees this too."""
+        if answer.found:
+            self.store.mappings.amend(answer.but(on_board=on_board(problem, answer, fallbacks)))
 
     def _to_bundle(self, id: str) -> tuple[Problem, Answer, list[Fallback]]:
         if not self._solved(id).found:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from threading import Event
 
 from ..schemas import Answer, Fallback, Problem, Total
+from ..schemas.explanations import Conflict
 from ..schemas.reports import Comparison, Frontier, Headroom, ResilienceReport
 from ..solver import explain, resilience
+from .floors import Floors
 
 
 @dataclass(frozen=True)
@@ -14,13 +16,17 @@ class Questions:
     """Each answer but `resilience` takes further solves, within the problem's `time_limit_s` in all."""
 
     problem: Problem
+    _floors: Floors
     _answer: Callable[[], Answer]
     _fallbacks: Callable[[], list[Fallback]]
     _stop: Event | None = None
 
     def why_not(self, network: str, processor: str) -> Comparison:
         """What it would cost to put that network on that processor, or what forbids it."""
-        return explain.why_not(self.problem, self._answer(), network, processor, stop=self._stop)
+        comparison = explain.why_not(self.problem, self._answer(), network, processor, stop=self._stop)
+        retold = self._floors.conflict(Conflict(reasons=comparison.reasons, fixes=comparison.fixes))
+        message = " ".join([comparison.message, *retold.notes])
+        return comparison.but(message=message, reasons=retold.reasons, fixes=retold.fixes)
 
     def savings(self) -> Comparison:
         """What the best placement would save over the pinned one."""

@@ -1,19 +1,21 @@
 """From a problem that names models to one in which every network lists variants with their latencies."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from math import inf
 
 from ..hw_profiles import with_latencies
-from ..schemas import InputError, Network, Problem, Processor, Variant
-from ..schemas.errors import within
+from ..schemas import InputError, Network, Problem, Processor, Variant, Workload
+from ..schemas.errors import suggest, within
 from ..schemas.models import ModelFacts
-from ..schemas.rates import asked_rates_hz
+from ..schemas.problem import Pin
 from ..schemas.stored import StoredVariant
 from ..schemas.variants import VariantReport
+from .floors import least_float_accuracy
 from .ladder import Ladder, suits
 from .progress import Progress, part_of
-from .rooms import AMPLE, Rooms
+from .rooms import Rooms
 from .store import Store
 from .variants import as_it_is, from_stored
 from .workshop import NotYetMade, Workshop
@@ -27,10 +29,7 @@ def resolve(problem: Problem, store: Store, progress: Progress | None = None) ->
         return with_latencies(problem)
     resolver = _Resolver(problem, store, progress)
     try:
-        networks = resolver.timed(to_cut={n.id for n in problem.application.networks if (n.pieces or 1) > 1})
-        to_cut = {network.id for network in networks if resolver.needs_cutting(network)}
-        if to_cut:
-            networks = resolver.in_pieces(resolver.timed(to_cut), to_cut)
+        networks = resolver.networks()
     except NotYetMade:
         resolver.check_samples()  # Now, while the user is still there to be told.
         raise
@@ -51,39 +50,91 @@ class _Resolver:
         self._problem, self._store, self._progress = problem, store, progress
         self._networks, self._processors = problem.application.networks, problem.hardware.processors
         self._facts = {model: store.models.get(model).facts for n in self._networks for model in n.models}
-        self._rooms = Rooms(problem, self._facts)
+        self._rooms, self._workload = Rooms(problem, self._facts), Workload(problem.application)
         self._workshop = cache(partial(Workshop, store))
         self._reports: dict[str, VariantReport] = {}
 
-    def timed(self, to_cut: set[str]) -> list[Network]:
-        """Every network with its variants and their latencies. Those to be cut need fit no processor whole."""
-        networks = list(self._networks)
-        modelled = [index for index, network in enumerate(networks) if network.models]
-        for done, index in enumerate(modelled):
-            progress = self._progress and part_of(self._progress, done, len(modelled), networks[index].id)
+    def networks(self) -> list[Network]:
+        """Every network with its variants and their latencies, in pieces where that is asked for or may help."""
+        to_cut = {network.id for network in self._networks if (network.pieces or 1) > 1}
+        networks = self._timed(to_cut)
+        if stuck := {n.id for n in networks if n.models and n.id not in to_cut and not self._runs_whole(n)}:
+            trial = {network.id for network in networks if network.id in stuck and self._may_cut(network)}
+            # Cutting finds room, time and operators, but never accuracy or a precision.
+            to_cut |= {n.id for n in self._timed(to_cut | trial) if n.id in trial and any(self._ways_to_run(n))}
+            networks = self._timed(to_cut, stuck)
+        self._check_pinned_variants(networks)
+        return self._in_pieces(networks, to_cut) if to_cut else networks
+
+    def check_samples(self) -> None:
+        for index, network in enumerate(self._networks):
             with within(f"application.networks[{index}]"):
-                networks[index] = self._with_variants(networks[index], networks[index].id in to_cut, progress)
+                for model in network.models if network.dataset else ():
+                    self._workshop(model, network.dataset, network.preprocessing).check_samples()
+
+    def _timed(self, to_cut: Collection[str], stuck: Collection[str] = ()) -> list[Network]:
+        """Those to be cut need fit no processor whole. Those that are stuck also get variants that do not fit, so that
+        the answer can say how much memory is lacking.
+        """
+        networks = list(self._networks)
+        modelled = [(index, network) for index, network in enumerate(networks) if network.models]
+        for done, (index, network) in enumerate(modelled):
+            progress = self._progress and part_of(self._progress, done, len(modelled), network.id)
+            with within(f"application.networks[{index}]"):
+                networks[index] = self._with_variants(network, network.id in to_cut, network.id in stuck, progress)
         return [
             self._where_suited(n) for n in with_latencies(_with_networks(self._problem, networks)).application.networks
         ]
 
-    def needs_cutting(self, network: Network) -> bool:
-        """If the user asks for it, or no processor can hold an accurate variant and keep up with its frames."""
-        tied = any(network.id in (n.shares, n.same_variant_as) for n in self._networks)
-        if network.pieces or len(network.models) != 1 or network.shares or network.same_variant_as or tied:
-            return (network.pieces or 1) > 1
-        rate_hz = asked_rates_hz(self._problem.application).get(network.id)
-        most_ms = MS_PER_S * network.spread / network.runs_per_frame / rate_hz if rate_hz else inf
-        able = [
-            (variant.occupancy_ms.get(p.id, variant.latency_ms[p.id]) <= most_ms and self._rooms.holds(p, variant))
-            for variant in network.variants
-            for p in self._processors
-            if variant.score >= network.min_accuracy and p.id in variant.latency_ms and _allowed(p, network)
-        ]
-        hosts = [p for p in self._processors if _allowed(p, network)]
-        return not any(able) and len(hosts) > 1 and network.id not in self._problem.pinned
+    def _ways_to_run(self, network: Network) -> Iterator[tuple[Variant, Processor]]:
+        """Its accurate variants on the processors that can run them, whatever their memory and speed."""
+        for variant in network.variants:
+            if variant.score >= network.min_accuracy:
+                yield from ((variant, host) for host in self._hosts(network) if host.id in variant.latency_ms)
 
-    def in_pieces(self, networks: list[Network], to_cut: set[str]) -> list[Network]:
+    def _runs_whole(self, network: Network) -> bool:
+        """Whether some processor can hold an accurate variant and keep up with its frames."""
+        rate_hz = self._workload.asked_hz.get(network.id)
+        most_ms = MS_PER_S * network.spread / network.runs_per_frame / rate_hz if rate_hz else inf
+        return any(
+            variant.occupancy_ms.get(host.id, variant.latency_ms[host.id]) <= most_ms
+            and self._rooms.holds(host, variant)
+            for variant, host in self._ways_to_run(network)
+        )
+
+    def _may_cut(self, network: Network) -> bool:
+        free = network.pieces is None and not self._pins(network) and not self._tied_to(network)
+        return free and len(network.models) == 1 and len(self._hosts(network)) > 1
+
+    def _hosts(self, network: Network) -> list[Processor]:
+        return [p for p in self._processors if network.processors is None or p.id in network.processors]
+
+    def _pins(self, network: Network) -> dict[str, Pin]:
+        """Its own, and those of its copies."""
+        tasks = self._workload.tasks
+        return {
+            name: pin
+            for name, pin in self._problem.pinned.items()
+            if network.id == (tasks[name].network.id if name in tasks else name)
+        }
+
+    def _tied_to(self, network: Network) -> list[Network]:
+        """The others that should or must take the same variant."""
+
+        def ties(each: Network) -> set[str]:
+            return {name for name in (each.id, each.shares, each.same_variant_as) if name}
+
+        return [other for other in self._networks if other.id != network.id and ties(other) & ties(network)]
+
+    def _check_pinned_variants(self, networks: list[Network]) -> None:
+        for network in networks:
+            ids = [variant.id for variant in network.variants]
+            for name, pin in self._pins(network).items():
+                if pin.variant and pin.variant not in ids:
+                    message = f"'{network.id}' has no variant '{pin.variant}'. {suggest(pin.variant, ids)}"
+                    raise InputError(f"pinned.{name}.variant", message)
+
+    def _in_pieces(self, networks: list[Network], to_cut: set[str]) -> list[Network]:
         """The user's networks keep their places in the list, so that paths into it stay true."""
         if self._progress is None:
             raise NotYetMade  # Cutting runs the model, which is a job's work.
@@ -96,13 +147,7 @@ class _Resolver:
                 raise InputError("application", f"'{name}' is also the name of a piece of a model. Rename it.")
         return networks
 
-    def check_samples(self) -> None:
-        for index, network in enumerate(self._networks):
-            with within(f"application.networks[{index}]"):
-                for model in network.models if network.dataset else ():
-                    self._workshop(model, network.dataset, network.preprocessing).check_samples()
-
-    def _with_variants(self, network: Network, to_cut: bool, progress: Progress | None) -> Network:
+    def _with_variants(self, network: Network, to_cut: bool, stuck: bool, progress: Progress | None) -> Network:
         facts = {model: self._facts[model] for model in network.models}
         if to_cut:  # Each piece is matched to the processors' operators on its own.
             facts = {model: each.but(operators=()) for model, each in facts.items()}
@@ -110,12 +155,19 @@ class _Resolver:
             variants, floor = [as_it_is(self._store.models.get(model), facts[model]) for model in facts], 0.0
             output_bytes = max(each.output_bytes for each in facts.values())
         else:
-            made = {v.id: v for model in facts for v in self._made(network, model, facts[model], to_cut, progress)}
+            # Tied networks pool their variants, since one that was made for either's processor may suit both.
+            same_data = (n for n in self._tied_to(network) if _samples_of(n) == _samples_of(network))
+            made = {
+                variant.id: variant
+                for each in (network, *same_data)
+                for model in facts
+                if model in each.models
+                for variant in self._made(each, model, facts[model], to_cut, stuck, progress)
+            }
             reports = {variant.id: variant.report for variant in made.values()}
             self._reports |= reports
             variants = [from_stored(variant, facts[variant.model]) for variant in made.values()]
-            # Among alternative models, the floor is the least accurate one's: listing a model accepts its accuracy.
-            floor = min((report.float_accuracy for report in reports.values()), default=0) - network.max_accuracy_drop
+            floor = least_float_accuracy(reports.values()) - network.max_accuracy_drop
             output_bytes = max((report.output_bytes for report in reports.values()), default=0)
         return network.but(
             variants=variants,
@@ -124,17 +176,18 @@ class _Resolver:
         )
 
     def _made(
-        self, network: Network, model: str, facts: ModelFacts, to_cut: bool, progress: Progress | None
+        self, network: Network, model: str, facts: ModelFacts, to_cut: bool, stuck: bool, progress: Progress | None
     ) -> list[StoredVariant]:
         workshop = self._workshop(model, network.dataset, network.preprocessing)
-        able = (p for p in self._processors if set(p.unsupported_operators).isdisjoint(facts.operators))
-        hosts = [processor for processor in able if _allowed(processor, network)]
-        pin = self._problem.pinned.get(network.id)
-        made = [variant for variant in workshop.stored if pin and variant.id == pin.variant]
+        hosts = [host for host in self._hosts(network) if set(host.unsupported_operators).isdisjoint(facts.operators)]
+        pinned = {pin.variant for pin in self._pins(network).values()}
+        made = [variant for variant in workshop.stored if variant.id in pinned]
         for index, host in enumerate(hosts):
             ladder = Ladder(network, workshop, progress and part_of(progress, index, len(hosts), f"for {host.id}"))
-            room_at = (lambda _bits: AMPLE) if to_cut else partial(self._rooms.of, network, facts, host)
-            made += ladder.for_processor(host, room_at)
+            if not to_cut:
+                made += ladder.for_processor(host, partial(self._rooms.of, network, facts, host))
+            if to_cut or stuck:
+                made += ladder.for_processor(host, partial(self._rooms.across, network, facts, hosts))
         return made
 
     def _where_suited(self, network: Network) -> Network:
@@ -147,5 +200,5 @@ class _Resolver:
         return network.but(variants=[barred(v) for v in network.variants]) if network.dataset else network
 
 
-def _allowed(processor: Processor, network: Network) -> bool:
-    return network.processors is None or processor.id in network.processors
+def _samples_of(network: Network) -> tuple[object, ...]:
+    return network.dataset, network.preprocessing

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ..schemas import Network, Problem, Processor, Variant
 from ..schemas.models import ModelFacts
+from ..schemas.precision import stored_bits
 
 BYTES_PER_KIB = 1024
 BITS_PER_KIB = 8 * BYTES_PER_KIB
 KIB_PER_MIB = 1024
+OVERHEAD_BITS = 4  # A generous allowance, on each integer weight, for the scales and biases that are packed with it.
 
 
 class Footprint(NamedTuple):
@@ -19,6 +21,13 @@ class Footprint(NamedTuple):
     @classmethod
     def of(cls, facts: ModelFacts, bits: int) -> "Footprint":
         return cls(facts.parameters * bits / BITS_PER_KIB, facts.peak_activations * bits / BITS_PER_KIB)
+
+    @classmethod
+    def at_most(cls, facts: ModelFacts, bits: int) -> "Footprint":
+        """Before its variants are made. Too low a guess would pass a crowded memory off as ample."""
+        overhead_kib = facts.parameters * OVERHEAD_BITS / BITS_PER_KIB if bits < stored_bits("fp16") else 0
+        bare = cls.of(facts, bits)
+        return cls(bare.weights_kib + overhead_kib, bare.activations_kib)
 
     @classmethod
     def stated(cls, variant: Variant) -> "Footprint":
@@ -45,9 +54,6 @@ class Room(NamedTuple):
     """Smaller sizes that would leave room for others, or fit in a scenario with less memory. Empty if all fit."""
 
 
-AMPLE = Room(inf, [])
-
-
 class Rooms:
     """`models` holds the facts of every stored model that the problem names."""
 
@@ -57,7 +63,7 @@ class Rooms:
         self._shrunk = [m for s in problem.fallbacks.scenarios if s.memory for m in _memories(problem, s.memory)]
 
     def of(self, network: Network, facts: ModelFacts, processor: Processor, bits: int) -> Room:
-        own = Footprint.of(facts, bits)
+        own = Footprint.at_most(facts, bits)
         whole = [memory for memory in self._whole if processor.id in memory.processors]
         alone_kib = min((memory.capacity_kib - memory.beside_weights_kib(own) for memory in whole), default=inf)
         sizes_kib = set()
@@ -69,6 +75,13 @@ class Rooms:
                     sizes_kib.add(floor(100 * (room_kib - memory.beside_weights_kib(own))) / 100)
         most_kib = min(alone_kib - 0.01, own.weights_kib)
         return Room(alone_kib, sorted((kib for kib in sizes_kib if kib < most_kib), reverse=True))
+
+    def across(self, network: Network, facts: ModelFacts, processors: list[Processor], bits: int) -> Room:
+        """For a model that need fit no one of these whole."""
+        rooms = [self.of(network, facts, processor, bits) for processor in processors]
+        size_kib = Footprint.at_most(facts, bits).weights_kib
+        short = any(room.crowded_kib or room.alone_kib < size_kib for room in rooms)
+        return Room(inf, [sum(max(0, room.alone_kib) for room in rooms)] if short else [])
 
     def holds(self, processor: Processor, variant: Variant) -> bool:
         """Whether the variant fits there when nothing else does."""
@@ -84,8 +97,9 @@ class Rooms:
         ]
 
     def _footprint(self, network: Network, bits: int) -> Footprint:
-        """The largest that a neighbour may have."""
-        of_models = (Footprint.of(self._models[model], bits) for model in network.models)
+        """The largest that a neighbour may have. Without a data set, its model stays as wide as it is."""
+        models = (self._models[model] for model in network.models)
+        of_models = (Footprint.at_most(m, bits if network.dataset else stored_bits(m.precision)) for m in models)
         return max([*map(Footprint.stated, network.variants), *of_models], key=sum)
 
 

@@ -101,6 +101,22 @@ def test_an_infeasible_problem_is_an_answer_with_a_fix_that_works(planner, gestu
     assert planner.map(gesture, fallbacks=False).found
 
 
+def test_spares_are_on_board_even_if_the_last_fallback_was_solved_on_demand(planner):
+    problem = {"fallbacks": {"depth": 0, "scenarios": [{"id": "hot", "speed": {"host": 0.01}}]}}
+    problem["hardware"] = {
+        "processors": [{"id": p, "precisions": {"int8": {"power_w": w}}} for p, w in (("host", 1), ("spare", 9))],
+        "links": [{"id": "bus", "ends": ["host", "spare"], "bandwidth_mbps": 100}],
+    }
+    variant = {"id": "v", "precision": "int8", "latency_ms": {"host": 5, "spare": 5}}
+    problem["application"] = {
+        "sensors": [{"id": "camera", "at": "host", "rate_hz": 30}],
+        "networks": [{"id": "net", "inputs": ["camera"], "variants": [variant]}],
+    }
+    answer = planner.map(problem, fallbacks=False)
+    planner.fallback(answer.id, scenarios=["hot"])
+    assert planner.map(problem).on_board.parts == ["host", "spare", "bus"]
+
+
 def test_a_fallback_without_an_unknown_part_is_refused(planner):
     with pytest.raises(InputError, match="Did you mean 'gpu_b'"):
         planner.fallback(planner.map(GESTURE, fallbacks=False).id, ["gpub"])

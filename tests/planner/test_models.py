@@ -53,6 +53,10 @@ def accuracy(*files):
     return (tensors[0].argmax(1) == data["y_test"]).mean()
 
 
+def packed_kib(planner, answer):
+    return sum(planner.store.variants.get(p.variant).report.weight_kib for p in answer.placements.values())
+
+
 def test_a_model_is_squeezed_onto_the_frugal_processor_and_falls_back_to_the_host(planner, folder):
     answer = planner.map(problem([frugal(weight_memory_kib=14)], reader()))
     placed = answer.placements["reader"]
@@ -78,7 +82,7 @@ def test_networks_that_share_a_memory_get_sizes_that_pack_into_it(planner):
     networks = [reader(name, processors=["frugal"]) for name in ("a", "b")]
     answer = planner.map(problem([frugal(weight_memory_kib=26)], *networks), fallbacks=False)
     assert answer.status == "optimal"
-    assert sum(planner.store.variants.get(p.variant).report.weight_kib for p in answer.placements.values()) <= 26
+    assert packed_kib(planner, answer) <= 26
 
 
 def test_a_variant_runs_only_where_its_widths_are_allowed(planner):
@@ -126,3 +130,68 @@ def test_a_model_too_slow_for_any_one_processor_is_cut_into_files_that_compose(p
     order = sorted(answer.placements, key=lambda name: (name == "reader", name))
     pieces = [planner.network_file(answer.id, name, variant) for name in order]
     assert accuracy(*pieces) == pytest.approx(answer.placements["reader"].test_accuracy)
+
+
+def test_a_memory_that_only_scales_and_biases_overfill_counts_as_crowded(planner):
+    networks = [reader(name, processors=["frugal"]) for name in ("a", "b")]  # Each has 20.2 KiB of bare weights.
+    answer = planner.map(problem([frugal(weight_memory_kib=41)], *networks), fallbacks=False)
+    assert answer.found
+    assert packed_kib(planner, answer) <= 41
+
+
+def test_a_neighbour_without_data_takes_its_room_in_floating_point(planner):
+    both = frugal(weight_memory_kib=96) | {"precisions": {"int8": {"gops": 1}, "fp32": {"gops": 1}}}
+    networks = reader(processors=["frugal"]), reader("bare", dataset=None, processors=["frugal"])
+    assert planner.map(problem([both], *networks), fallbacks=False).found
+
+
+def test_tied_networks_find_a_variant_that_suits_both_their_processors(planner):
+    networks = reader("a", processors=["host"]), reader("b", processors=["frugal"], same_variant_as="a")
+    answer = planner.map(problem([frugal()], *networks), fallbacks=False)
+    assert answer.placements["a"].variant == answer.placements["b"].variant
+
+
+def test_a_model_that_fits_nowhere_is_told_how_much_memory_would_do(planner):
+    network = reader(processors=["frugal"])
+    answer = planner.map(problem([frugal(weight_memory_kib=1)], network), fallbacks=False)
+    (fix,) = [fix for fix in answer.fixes if fix.path == "/hardware/processors/1/weight_memory_kib"]
+    assert fix.value < 14
+    assert planner.map(problem([frugal(weight_memory_kib=fix.value)], network), fallbacks=False).found
+
+
+def test_a_model_that_no_processor_has_the_operators_for_is_infeasible(planner):
+    answer = planner.map(problem([frugal(unsupported_operators=["Gemm"])], reader(processors=["frugal"])))
+    assert answer.status == "infeasible"
+    assert [reason.path for reason in answer.reasons] == ["/application/networks/0"]
+
+
+def test_a_floor_above_the_float_model_is_neither_cut_nor_trained_for(planner):
+    answer = planner.map(problem([frugal()], reader(model="small.onnx", min_accuracy=0.999)), fallbacks=False)
+    assert answer.status == "infeasible"
+    assert len(planner.ask(answer.id).problem.application.networks) == 1
+    assert [variant.report.effort for variant in planner.store.variants.page()] == ["quick", "quick"]
+    (fix,) = answer.fixes
+    assert planner.map(problem([frugal()], reader(model="small.onnx", min_accuracy=fix.value)), fallbacks=False).found
+
+
+def test_a_lower_floor_is_no_fix_while_the_drop_forbids_it_too(planner):
+    def mapped(**floors):
+        network = reader(model="small.onnx", processors=["frugal"], **floors)
+        return planner.map(problem([frugal(max_weight_bits=2)], network), fallbacks=False)
+
+    answer = mapped(min_accuracy=0.999, max_accuracy_drop=0.001)
+    assert not [fix for fix in answer.fixes if "accuracy" in fix.path]
+    assert any("min_accuracy" in note and "max_accuracy_drop" in note for note in answer.notes)
+    (fix,) = [fix for fix in mapped(max_accuracy_drop=0.001).fixes if fix.path.endswith("/max_accuracy_drop")]
+    assert mapped(max_accuracy_drop=fix.value).found
+
+
+def test_a_pin_on_a_variant_that_the_model_lacks_is_bad_input(planner):
+    variant = planner.map(problem([], reader()), fallbacks=False).placements["reader"].variant
+    with pytest.raises(InputError, match=rf"pinned.reader.variant.*{variant}"):
+        planner.map(problem([], reader(), pinned={"reader": {"processor": "host", "variant": variant[:8]}}))
+
+
+def test_a_cut_model_is_made_small_enough_for_the_memories_that_it_spans(planner):
+    pair = [frugal(name, weight_memory_kib=8) for name in ("left", "right")]
+    assert planner.map(problem(pair, reader(processors=["left", "right"], pieces=4)), fallbacks=False).found

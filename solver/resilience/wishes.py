@@ -44,7 +44,7 @@ class Wishes:
         if (lowest := network.fallback_accuracy) is not None and lowest < network.min_accuracy:
             between = sorted({v.score for v in network.variants if lowest <= v.score < network.min_accuracy})
             wishes += [Wish("accuracy", name, score) for score in (*between[1:], network.min_accuracy)]
-        if network.fallback_rate_hz and self.asked_hz:
+        if _sets_its_pace(network) and self.asked_hz:
             steps_hz = (self.asked_hz[name] / skip for skip in FRAME_SKIPS)
             wishes += [Wish("rate", name, rate_hz) for rate_hz in steps_hz if rate_hz > self._lowest_hz[name]]
         return wishes
@@ -62,13 +62,18 @@ class Wishes:
         """The rates of the networks that are kept below their asked ones."""
         rates_hz, granted_hz = dict(self.asked_hz), _levels(granted, "rate")
         for network in in_order(self._problem.application) if self._lowest_hz != rates_hz else ():
-            if network.fallback_rate_hz:
+            if _sets_its_pace(network):
                 rate_hz = granted_hz.get(network.id, 0)
             else:
                 needed = [i.source for i in network.inputs if not (i.optional or i.previous)]
                 rate_hz = min(rates_hz[name] for name in (network.id, *needed))
             rates_hz[network.id] = max(rate_hz, self._lowest_hz[network.id])
         return {name: hz for name, hz in rates_hz.items() if hz < self.asked_hz[name] and Wish("keep", name) in granted}
+
+
+def _sets_its_pace(network: Network) -> bool:
+    """The later pieces of a cut model follow the first, since running faster would only repeat its frames."""
+    return network.fallback_rate_hz is not None and not (network.piece and network.piece.index)
 
 
 def _levels(granted: Granted, kind: str) -> dict[str, float]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from fatbit.schemas import Mapping, Scenario
+from fatbit.schemas import Mapping, Problem, Scenario
 from fatbit.schemas.conditions import conceding, condition_of, falling_back
 from fatbit.solver import search, solve
 from fatbit.solver.resilience import MOST_CASES, Case, caveats, foreseen, on_board, report
@@ -239,3 +239,19 @@ def test_the_report_names_single_points_and_what_is_on_board():
     assert (found.impacts[-1].down, found.impacts[-1].objective_change, found.harmless) == (["npu"], approx(0.5), 2)
     carried = on_board(problem.but(limits={"cost": 15}), mapping, fallbacks.values())
     assert (carried.cost, carried.over_limit) == (20, ["cost"])
+
+
+def test_the_pieces_of_a_model_slow_down_together():
+    def piece(name, index, source, ms):
+        times = [{"id": "v", "precision": "int8", "latency_ms": {"a": ms}}]
+        marked = {"piece": {"of": "net", "index": index, "cuts": [1]}, "fallback_rate_hz": 10}
+        return {"id": name, "inputs": [source], "variants": times, **marked}
+
+    application = {
+        "sensors": [{"id": "camera", "at": "a", "rate_hz": 30}],
+        "networks": [piece("net", 1, "net.1", 1), piece("net.1", 0, "camera", 25)],
+    }
+    hardware = {"processors": [{"id": "a", "precisions": {"int8": {"power_w": 1}}}]}
+    hot = {"scenarios": [{"id": "hot", "speed": {"a": 0.5}}]}
+    problem = Problem.model_validate({"hardware": hardware, "application": application, "fallbacks": hot})
+    assert without(problem, scenarios=["hot"]).rates_hz == {"net": 15, "net.1": 15}

@@ -110,6 +110,9 @@ def _check_origin(place: str, network: Network) -> None:
     if (network.pieces or 1) > 1 and (len(network.models) > 1 or network.shares or network.same_variant_as):
         message = "only a single model that is tied to no other network can be cut. Remove this."
         raise InputError(f"{place}.pieces", message)
+    if network.latency_ms and len(network.models) > 1:
+        message = "one figure cannot time several models. Give `timings` that name each variant, or remove this."
+        raise InputError(f"{place}.latency_ms", message)
     for field in ("dataset", "preprocessing", "latency_ms", "pieces"):
         if network.variants and getattr(network, field):
             raise InputError(f"{place}.{field}", "this goes with `model`, but `variants` are given. Remove it.")

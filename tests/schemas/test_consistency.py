@@ -58,6 +58,7 @@ CPU, LINK, DETECT = "hardware/processors/0/", "hardware/links/0/", "application/
         ({DETECT + "inputs": ["track"]}, "application.networks", "cycle"),
         ({DETECT + "inputs": []}, "application.networks[0].inputs", "Add a sensor"),
         ({DETECT + "model": "a.onnx"}, "application.networks[0]", "both"),
+        ({DETECT + "variants": [], DETECT + "model": ["a", "b"], DETECT + "latency_ms": {"cpu": 1}}, "application.networks[0].latency_ms", "several models"),
         ({DETECT + "variants": []}, "application.networks[0]", "neither"),
         ({DETECT + "variants": [VARIANT, VARIANT]}, "application.networks[0].variants[1].id", "Rename"),
         ({DETECT + "variants": [VARIANT, VARIANT | {"id": "w", "accuracy": 0.9}]}, "application.networks[0].variants[1].accuracy", "all"),

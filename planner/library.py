@@ -143,8 +143,10 @@ class Library:
 
 def _zipped(folder: Path, stream: BinaryIO) -> BinaryIO:
     """In a fixed order and without dates, so that the same images always get the same id."""
+    from ..samples.folders import files_in
+
     with zipfile.ZipFile(stream, "w") as archive:
-        for file in sorted(path for path in folder.rglob("*") if path.is_file()):
-            archive.writestr(zipfile.ZipInfo(file.relative_to(folder).as_posix()), file.read_bytes())
+        for name in files_in(folder):
+            archive.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes())
     stream.seek(0)
     return stream

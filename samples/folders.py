@@ -1,6 +1,8 @@
 """Images sorted into folders by class, on disk or in a zip file."""
 
+import glob
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +27,12 @@ Folders = dict[str, list[str]]
 
 def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "__MACOSX")) and part != "." for part in name.split("/"))
+
+
+def files_in(folder: Path) -> list[str]:
+    """The visible files, by their paths within it. Unlike `Path.rglob`, this enters folders that are links."""
+    found = sorted(map(Path, glob.glob("**", root_dir=folder, recursive=True)))
+    return [file.as_posix() for file in found if (folder / file).is_file() and not is_hidden(file.as_posix())]
 
 
 def split_images(

@@ -14,7 +14,7 @@ from .archives import lying_at, open_archive, open_member
 from .arrays import StoredArray, split_arrays
 from .csv_data import read_csv
 from .dataset import Dataset, Samples
-from .folders import is_hidden, split_images
+from .folders import files_in, is_hidden, split_images
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 MAX_IMAGE_BYTES = 2**28
@@ -51,9 +51,7 @@ def from_arrays(
 
 def _open(path: Path, steps: Preprocessing) -> Parts:
     if path.is_dir():
-        names = (file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
-        visible = [name for name in names if not is_hidden(name)]
-        return split_images(visible, lambda name: (path / name).read_bytes(), steps.classes)
+        return split_images(files_in(path), lambda name: (path / name).read_bytes(), steps.classes)
     with path.open("rb") as stream:
         start = stream.read(len(NPY_MAGIC))
         if start.startswith(ZIP_MAGIC):

@@ -227,3 +227,11 @@ def test_a_damaged_file_is_read_or_refused_with_a_reason(tmp_path_factory, whole
         assert open_dataset(path).fitted_to(taking(3, 4, 5)).train.take([0])["in"].shape == (1, 3, 4, 5)
     except InputError as error:
         assert error.message.endswith(".")
+
+
+def test_a_class_whose_folder_is_a_link_keeps_its_place(tmp_path):
+    for folder in ("set/ant", "elsewhere/bee", "set/cat"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (4, 4)).save(tmp_path / folder / "one.png")
+    (tmp_path / "set/bee").symlink_to(tmp_path / "elsewhere/bee")
+    assert open_dataset(tmp_path / "set").train.labels.tolist() == [0, 1, 2]

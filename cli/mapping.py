@@ -41,7 +41,7 @@ def map_problem(
     if frontier and not report:
         raise typer.BadParameter("it is drawn in a report. Add --report.", param_hint="--frontier")
     check_outputs([bundle, report], [problem, *filter(None, [sign])])
-    lost = [part for listed in down or () for part in listed.split(",")]
+    lost = [part.strip() for listed in down or () for part in listed.split(",") if part.strip()]
     one_case = bool(lost or scenario)
     planner = open_planner(data_dir)
     with progress_bar() as progress:

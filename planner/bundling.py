@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..runtime import write_bundle
 from ..runtime.selector import Selector
-from ..schemas import Answer, Fallback, Network, Problem, Workload
-from .pieces import piece_file
+from ..schemas import Answer, Fallback, Problem, Workload
+from .pieces import network_file
 from .store import Store
 from .workshop import Workshop
 
@@ -32,8 +32,3 @@ def bundle(
             dataset = Workshop(store, network.models[0], network.dataset, network.preprocessing).samples
             samples[network.id] = (dataset.test or dataset.train).take(slice(REPLAY_SAMPLES))
     return write_bundle(problem, answer, fallbacks, files, samples, selector=selector, signing_key=signing_key)
-
-
-def network_file(store: Store, network: Network, variant: str) -> bytes:
-    whole = store.files.read(variant)
-    return piece_file(whole, network.piece) if network.piece else whole

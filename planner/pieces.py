@@ -6,6 +6,7 @@ It is cut at every candidate place. The solver chooses the real cuts, by keeping
 from typing import NamedTuple
 
 from ..graph import cut, describe, load_model, narrow_cuts
+from ..graph.facts import InputShapes
 from ..hw_profiles import estimate
 from ..quantizer.exports.manifest import Manifest
 from ..quantizer.exports.packed import packed_bytes
@@ -14,6 +15,7 @@ from ..schemas.application import Piece
 from ..schemas.models import ModelFacts
 from .rooms import BYTES_PER_KIB, KIB_PER_MIB, Footprint
 from .store import Store
+from .workshop import Workshop
 
 USUAL_PIECES = 6
 
@@ -25,10 +27,10 @@ class _Size(NamedTuple):
 
 def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Network]:
     """The chain for a network whose variants are timed as a whole. The last piece keeps its id, for its readers."""
-    model, whole = load_model(store.files.read(network.models[0])), store.models.get(network.models[0]).facts
-    cuts = [place.macs_before for place in narrow_cuts(model, (network.pieces or USUAL_PIECES) - 1)]
-    pieces = [describe(piece) for piece in cut(model, cuts)]
-    sizes = {variant.id: _sizes(store.files.read(variant.id), cuts) for variant in network.variants}
+    model, shapes = load_model(store.files.read(network.models[0])), _input_shapes(network, store)
+    cuts = [place.macs_before for place in narrow_cuts(model, (network.pieces or USUAL_PIECES) - 1, shapes)]
+    whole, *pieces = (describe(each, shapes) for each in (model, *cut(model, cuts, shapes)))
+    sizes = {variant.id: _sizes(store.files.read(variant.id), cuts, shapes) for variant in network.variants}
     names = [*(f"{network.id}.{number}" for number in range(1, len(pieces))), network.id]
     chain = []
     for index, (name, facts) in enumerate(zip(names, pieces, strict=True)):
@@ -54,17 +56,29 @@ def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Networ
     return chain
 
 
-def piece_file(variant_file: bytes, piece: Piece) -> bytes:
-    return cut(load_model(variant_file), piece.cuts)[piece.index].SerializeToString()
+def network_file(store: Store, network: Network, variant: str) -> bytes:
+    """The variant's file or, for a piece of a cut model, that piece of it."""
+    whole = store.files.read(variant)
+    if network.piece is None:
+        return whole
+    pieces = cut(load_model(whole), network.piece.cuts, _input_shapes(network, store))
+    return pieces[network.piece.index].SerializeToString()
 
 
-def _sizes(variant_file: bytes, cuts: list[int]) -> list[_Size]:
+def _input_shapes(network: Network, store: Store) -> InputShapes:
+    """Cutting fixes the lengths that the model leaves open, so they must be the data's."""
+    if network.dataset is None:
+        return {}
+    return Workshop(store, network.models[0], network.dataset, network.preprocessing).samples.shapes
+
+
+def _sizes(variant_file: bytes, cuts: list[int], shapes: InputShapes) -> list[_Size]:
     """Piece by piece. They depend on the variant: a quantized one passes integers between its pieces."""
     model = load_model(variant_file)
-    pieces = cut(model, cuts)
+    pieces = cut(model, cuts, shapes)
     for piece in pieces:
         Manifest.of(model).attach_to(piece)
-    return [_Size(packed_bytes(piece) / BYTES_PER_KIB, describe(piece).output_bytes) for piece in pieces]
+    return [_Size(packed_bytes(piece) / BYTES_PER_KIB, describe(piece, shapes).output_bytes) for piece in pieces]
 
 
 def _shares_of_time(piece: ModelFacts, whole: ModelFacts, hardware: Hardware) -> dict[str, float]:

@@ -20,13 +20,14 @@ from .progress import Progress, silent
 from .questions import Questions
 from .resolving import resolve, stored_variants
 from .store import Conflict, NotFound, Settings, Store
+from .store.mappings import AWAITED
 from .workshop import NotYetMade
 
 if TYPE_CHECKING:
     from ..runtime.selector import Selector
 
 Source = ProblemRequest | dict[str, Any] | Path | str
-WAITING = ("queued", "running", "failed")
+WAITING = (*AWAITED, "failed")
 SECONDS_PER_BATCH = 0.25  # Fallbacks are stored in batches, since a write costs more than most of them do.
 
 
@@ -145,7 +146,7 @@ class Planner:
 
     def network_file(self, id: str, network: str, variant: str) -> bytes:
         """The ONNX file with which a network runs as that variant. For a piece of a cut model, it is that piece."""
-        from .bundling import network_file
+        from .pieces import network_file
 
         for each in self._resolved(id).application.networks:
             if each.id == network and each.models and any(v.id == variant for v in each.variants):
@@ -200,9 +201,12 @@ class Planner:
         return Problem.model_construct(**dict(request) | named)
 
     def _renewed(self, stored: Answer, submitted: Problem) -> Answer:
-        """Queues a stored problem again if it failed, or if more time may improve its answer."""
-        given = self.store.mappings.problem(stored.id) if stored.status in ("queued", "running") else stored
-        if stored.proved or (stored.status != "failed" and submitted.time_limit_s <= given.time_limit_s):
+        """Queues a stored problem again if it failed, or if more time may improve its answer or a fallback."""
+        given = self.store.mappings.problem(stored.id) if stored.status in AWAITED else stored
+        improvable = submitted.time_limit_s > given.time_limit_s and not (
+            stored.proved and all(fallback.proved for fallback in self.store.fallbacks.of(stored.id))
+        )
+        if stored.status != "failed" and not improvable:
             return stored
         self.store.mappings.put_problem(stored.id, submitted)
         if resolved := self.store.mappings.resolved(stored.id):

@@ -31,7 +31,7 @@ def is_hidden(name: str) -> bool:
 
 def files_in(folder: Path) -> list[str]:
     """The visible files, by their paths within it. Unlike `Path.rglob`, this enters folders that are links."""
-    found = sorted(map(Path, glob.glob("**", root_dir=folder, recursive=True)))
+    found = sorted(map(Path, glob.glob("**", root_dir=folder, recursive=True)))  # noqa: PTH207
     return [file.as_posix() for file in found if (folder / file).is_file() and not is_hidden(file.as_posix())]
 
 

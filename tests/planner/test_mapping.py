@@ -8,7 +8,7 @@ import pytest
 from fatbit.planner import Planner
 from fatbit.planner.files import read_document
 from fatbit.planner.store import Conflict
-from fatbit.schemas import Application, InputError, validated
+from fatbit.schemas import Application, Fallback, InputError, validated
 
 GESTURE = Path(__file__).parents[2] / "examples" / "gesture.yaml"
 
@@ -64,6 +64,13 @@ def test_an_unproved_answer_is_solved_again_only_when_given_more_time(planner, g
     assert planner.submit(gesture | {"time_limit_s": 1e-6}).status == first.status
     again = planner.map(gesture, fallbacks=False)
     assert (again.id, again.status) == (first.id, "optimal")
+
+
+def test_an_unproved_fallback_is_solved_again_when_given_more_time(planner, gesture):
+    answer = planner.map(gesture)
+    planner.store.fallbacks.put(answer, [Fallback(status="unknown", down=["gpu_b"])])
+    assert planner.fallback(planner.map(gesture).id, ["gpu_b"]).status == "unknown"
+    assert planner.fallback(planner.map(gesture | {"time_limit_s": 99}).id, ["gpu_b"]).status == "optimal"
 
 
 def test_a_stopped_solve_does_not_count_as_having_had_its_time(planner, gesture):

@@ -1,6 +1,7 @@
 """Problems whose variants are made from ONNX models."""
 
 import numpy as np
+import onnx
 import pytest
 
 from fatbit.graph import open_session
@@ -195,3 +196,19 @@ def test_a_pin_on_a_variant_that_the_model_lacks_is_bad_input(planner):
 def test_a_cut_model_is_made_small_enough_for_the_memories_that_it_spans(planner):
     pair = [frugal(name, weight_memory_kib=8) for name in ("left", "right")]
     assert planner.map(problem(pair, reader(processors=["left", "right"], pieces=4)), fallbacks=False).found
+
+
+def test_a_model_of_open_length_is_cut_at_the_length_of_its_data(planner, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        two (float[n, steps, 4] x) => (float[n, steps, 4] y) { h = MatMul(x, a) r = Relu(h) y = MatMul(r, b) }""")
+    random = np.random.default_rng(0)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(random.random((4, 4), np.float32), w) for w in "ab")
+    onnx.save(model, tmp_path / "open.onnx")
+    np.save(tmp_path / "open.npy", x := random.random((60, 7, 4), np.float32))
+    network = reader(model=str(tmp_path / "open.onnx"), dataset=str(tmp_path / "open.npy"), pieces=2)
+    answer = planner.map(problem([], network), fallbacks=False)
+    assert planner.ask(answer.id).problem.application.networks[-1].output_bytes == x[0].nbytes
+    for name in ("reader.1", "reader"):
+        session = open_session(planner.network_file(answer.id, name, answer.placements[name].variant))
+        (x,) = session.run(None, {session.get_inputs()[0].name: x})
+    assert x.shape == (60, 7, 4)

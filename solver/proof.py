@@ -41,9 +41,10 @@ class Region:
     timeouts: int = 0
 
     @property
-    def turn(self) -> tuple[int, float, Extent]:
-        """Lowest bound first, but a region that timed out waits for the others. A placement gets two short tries."""
-        return self.timeouts // 2 if self.extent is Extent.PLACEMENT else self.timeouts, self.bound, self.extent
+    def turn(self) -> tuple[int, bool, float, Extent]:
+        """A new placement comes first, for two short tries. Then the lowest bound, but one that timed out waits."""
+        placement = self.extent is Extent.PLACEMENT
+        return self.timeouts // 2 if placement else self.timeouts, not placement, self.bound, self.extent
 
 
 class Prover:
@@ -78,7 +79,7 @@ class Prover:
         region.bound = max(region.bound, result.bound)
         self.ledger.offer(result.plan)
         if detail != Detail.exact(self.instance):
-            if result.finished or detail.gap >= ladders.ROUGH_GAP:
+            if result.finished or detail.rough:
                 region.ladder = region.ladder[1:]
             if result.draft:
                 self._follow(region, detail, result.draft)
@@ -107,7 +108,8 @@ class Prover:
             model.assignment.leave(earlier.places)
         if model.timing and region.timeouts % 2:
             model.timing.go_round()
-        return model.solve(seconds, self._style(region) | {"random_seed": 1 + region.timeouts})
+        style = self._style(region) | {"random_seed": 1 + region.timeouts}
+        return model.solve(seconds, style, 0 if model.detail.rough else region.bound)
 
     def _style(self, region: Region) -> dict[str, Any]:
         """A model that timed out is searched in another way the next time."""

@@ -15,6 +15,7 @@ from .program import Program, Terms, TooLarge, sat
 from .timing import LONGEST_US, Timing
 
 LARGEST = 80_000  # variables and constraints
+ROUGH_GAP = 0.005
 BUILT_PER_S = 20_000  # of the time left, so that building takes about a tenth of it
 
 # These models are small and are solved often. Probing, symmetry detection and cuts cost them more than they save.
@@ -47,7 +48,7 @@ class Detail(NamedTuple):
     routed: Sequence[Stream]  # the streams that take routes
     queued: Sequence[Stream] = ()  # those of them that wait for each other on links
     headroom: float = 0  # the share of a period kept free. That makes drafts easy to schedule, but proves nothing
-    gap: float = GAP / 20  # between solution and bound, at which its search may end
+    rough: bool = False  # solved only once, and to within `ROUGH_GAP`
 
     @staticmethod
     def exact(instance: Instance) -> "Detail":
@@ -89,11 +90,13 @@ class Model:
     def hint(self, plan: Plan) -> None:
         self.program.hint([*self.assignment.values_in(plan), *(self.timing.values_in(plan) if self.timing else ())])
 
-    def solve(self, seconds: float, style: dict[str, Any]) -> Result:
-        """Minimise the objective, below the space's cutoff."""
+    def solve(self, seconds: float, style: dict[str, Any], bound: float = 0) -> Result:
+        """Minimise the objective below the space's cutoff, until it meets a bound that is already known."""
+        gap = ROUGH_GAP if self.detail.rough else GAP / 20
         if not self.ledger.first_found:
             self.program.minimize(self.objective, self.space.cutoff)
-        return self.search(seconds, style | {"relative_gap_limit": self.detail.gap}, self.ledger.over)
+        settings = style | {"relative_gap_limit": gap, "enough": bound * (1 + GAP / 2)}
+        return self.search(seconds, settings, self.ledger.over)
 
     def search(self, seconds: float, style: dict[str, Any], stopped: Callable[[], bool]) -> Result:
         ledger, timing = self.ledger, self.timing

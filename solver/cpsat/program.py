@@ -26,11 +26,24 @@ Terms = list[tuple[int, float]]  # variables and their coefficients
 class Outcome(NamedTuple):
     values: list[int]  # by variable; empty if no solution was found
     bound: float  # no solution is lower; infinite if there is none at all
-    finished: bool  # whether the search ran to its end
+    finished: bool  # whether there was nothing more to search for
 
 
 class TooLarge(Exception):
     """A program would have too many constraints, or numbers too large for CP-SAT."""
+
+
+class _Satisfied(sat.SolutionCallback):
+    """Ends the search at the first solution that is low enough."""
+
+    def __init__(self, enough: float) -> None:
+        super().__init__()
+        self.enough, self.reached = enough, False
+
+    def OnSolutionCallback(self) -> None:
+        if self.ObjectiveValue() <= self.enough:
+            self.reached = True
+            self.StopSearch()
 
 
 class Program:
@@ -187,8 +200,8 @@ class Program:
         self._proto.solution_hint.vars.extend(list(hinted))
         self._proto.solution_hint.values.extend(list(hinted.values()))
 
-    def solve(self, seconds: float, stopped: Callable[[], bool], **settings: Any) -> Outcome:
-        """Search until done, out of time or stopped. The settings are CP-SAT's parameters."""
+    def solve(self, seconds: float, stopped: Callable[[], bool], enough: float = 0, **settings: Any) -> Outcome:
+        """Search until done, out of time, stopped, or as low as is `enough`. The settings are CP-SAT's parameters."""
         parameters = sat.SatParameters()
         parameters.max_time_in_seconds = max(seconds, 0)
         parameters.num_workers = 1
@@ -198,6 +211,7 @@ class Program:
             setattr(parameters, name, value)
         search = sat.SolveWrapper()
         search.set_parameters(parameters)
+        search.add_solution_callback(satisfied := _Satisfied(enough * self._scale))
         # The search runs beside this thread, which stays free to notice a stop or a Ctrl-C.
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(search.solve, self._proto)
@@ -208,16 +222,16 @@ class Program:
                 while not running.done():  # or-tools #3621: a request that comes too early is lost
                     search.stop_search()
                     wait([running], POLL_S)
-        return self._outcome(running.result())
+        return self._outcome(running.result(), satisfied.reached)
 
-    def _outcome(self, response: sat.CpSolverResponse) -> Outcome:
+    def _outcome(self, response: sat.CpSolverResponse, satisfied: bool) -> Outcome:
         status = sat.CpSolverStatus
         if response.status == status.MODEL_INVALID:
             raise RuntimeError(f"CP-SAT refused the model: {response.solution_info}")
         if response.status == status.INFEASIBLE:
             return Outcome([], self._cutoff, finished=True)
         bound = min(max(response.best_objective_bound, 0) / self._scale, self._cutoff)
-        return Outcome(list(response.solution), bound, finished=response.status == status.OPTIMAL)
+        return Outcome(list(response.solution), bound, finished=satisfied or response.status == status.OPTIMAL)
 
     def _add(self, when: Sequence[int] = ()) -> sat.ConstraintProto:
         self._constraints += 1

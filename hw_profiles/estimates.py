@@ -14,11 +14,11 @@ from ..schemas.latency import Estimate, Timing
 from ..schemas.models import ModelFacts
 from ..schemas.precision import exact_bits, narrowest_holding, stored_bits
 from ..schemas.problem import Problem
+from ..schemas.units import BITS_PER_KIB
 from .composing import compose
 from .latency import Prediction, Size, predict
 
 Value = TypeVar("Value")
-BYTES_PER_KIB, BITS_PER_BYTE = 1024, 8
 
 _narrowest_holding = lru_cache(narrowest_holding)  # Asked for every variant on every processor.
 
@@ -93,7 +93,7 @@ def _predicted(variant: Variant, processor: Processor, precision: str) -> Predic
     parameters = variant.parameters
     if parameters is None and variant.weight_kib:
         bits = stored_bits(variant.precision)
-        parameters = variant.weight_kib * BYTES_PER_KIB * BITS_PER_BYTE / bits
+        parameters = variant.weight_kib * BITS_PER_KIB / bits
     prediction = predict(processor.precisions[precision], Size(variant.macs, parameters, variant.work))
     if prediction and processor.bit_serial:
         bits = variant.activation_bits or exact_bits(variant.precision)

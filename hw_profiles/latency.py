@@ -10,12 +10,12 @@ import yaml
 
 from ..schemas.hardware import Capability
 from ..schemas.latency import Basis, LatencyModel
+from ..schemas.units import MS_PER_S
 
 FITS_FILE = Path(__file__).with_name("fits.yaml")
 DATASHEET = "datasheet"
 """The fit over all engines, whose `gmac` term is the milliseconds that a model would take at the peak rate."""
 OPERATIONS_PER_MAC = 2
-MS_PER_S = 1000
 SMALLEST_MPARAMS = 0.01  # `traffic` grows without bound as weights get few, far beyond what was measured.
 
 

@@ -16,6 +16,7 @@ from ..schemas import InputError
 from ..schemas.hardware import Board, Capability, Hardware, Link, Processor, Router
 from ..schemas.latency import LatencyModel
 from ..schemas.models import ModelFacts
+from ..schemas.units import MS_PER_S
 from .composing import SHARED_MEMORY_MBPS
 from .fitting import SIZES, Measurement, fit
 from .latency import Size
@@ -67,7 +68,7 @@ def time_model(model: onnx.ModelProto, facts: ModelFacts, provider: str = CPU, s
         start = clock()
         session.run(None, feed)
         times.append(clock() - start)
-    return median(times) * 1000
+    return median(times) * MS_PER_S
 
 
 def _works(provider: str) -> bool:

@@ -12,9 +12,9 @@ from ..schemas.errors import suggest, validated, within
 from ..schemas.latency import Estimate
 from ..schemas.models import Preprocessing
 from ..schemas.stored import StoredDataset, StoredModel, StoredVariant, VariantRequest
+from ..schemas.units import BYTES_PER_KIB
 from ..schemas.variants import Recipe
 from .progress import Progress, part_of, silent
-from .rooms import BYTES_PER_KIB
 from .store import NotFound, Store
 from .workshop import Workshop
 

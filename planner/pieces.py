@@ -13,7 +13,8 @@ from ..quantizer.exports.packed import packed_bytes
 from ..schemas import Hardware, Input, Network, Variant
 from ..schemas.application import Piece
 from ..schemas.models import ModelFacts
-from .rooms import BYTES_PER_KIB, KIB_PER_MIB, Footprint
+from ..schemas.units import BYTES_PER_KIB, KIB_PER_MIB
+from .rooms import Footprint
 from .store import Store
 from .workshop import Workshop
 

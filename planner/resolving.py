@@ -11,6 +11,7 @@ from ..schemas.errors import suggest, within
 from ..schemas.models import ModelFacts
 from ..schemas.problem import Pin
 from ..schemas.stored import StoredVariant
+from ..schemas.units import MS_PER_S
 from ..schemas.variants import VariantReport
 from .floors import least_float_accuracy
 from .ladder import Ladder, suits
@@ -19,8 +20,6 @@ from .rooms import Rooms
 from .store import Store
 from .variants import as_it_is, from_stored
 from .workshop import NotYetMade, Workshop
-
-MS_PER_S = 1000
 
 
 def resolve(problem: Problem, store: Store, progress: Progress | None = None) -> Problem:

@@ -7,10 +7,8 @@ from typing import NamedTuple
 from ..schemas import Network, Problem, Processor, Variant
 from ..schemas.models import ModelFacts
 from ..schemas.precision import stored_bits
+from ..schemas.units import BITS_PER_KIB, KIB_PER_MIB
 
-BYTES_PER_KIB = 1024
-BITS_PER_KIB = 8 * BYTES_PER_KIB
-KIB_PER_MIB = 1024
 OVERHEAD_BITS = 4  # A generous allowance, on each integer weight, for the scales and biases that are packed with it.
 
 

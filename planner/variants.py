@@ -4,7 +4,8 @@ from ..schemas import Variant
 from ..schemas.models import ModelFacts
 from ..schemas.precision import stored_bits
 from ..schemas.stored import StoredModel, StoredVariant
-from .rooms import KIB_PER_MIB, Footprint
+from ..schemas.units import KIB_PER_MIB
+from .rooms import Footprint
 
 
 def as_it_is(model: StoredModel, facts: ModelFacts) -> Variant:

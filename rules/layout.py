@@ -7,10 +7,8 @@ from math import prod
 
 from ..schemas import Board, Capability, Link, Mapping, Mode, Problem, Processor, Transfer, Variant, Workload
 from ..schemas.precision import narrowest_holding
-from ..schemas.workload import US_PER_MS, Read, Task, microseconds
-
-BITS_PER_BYTE = 8
-KIB_PER_MIB = 1024
+from ..schemas.units import BITS_PER_BYTE, BITS_PER_MS_PER_MBPS, KIB_PER_MIB, US_PER_MS
+from ..schemas.workload import Read, Task, microseconds
 
 # The source, the reader if the transfer is private, the source's frame, and the processor that it goes to.
 DeliveryKey = tuple[str, str | None, int, str]
@@ -79,7 +77,7 @@ class Delivery:
 
     @property
     def flow_ms(self) -> float:
-        return self.bits / self.mbps / US_PER_MS
+        return self.bits / self.mbps / BITS_PER_MS_PER_MBPS
 
     @cached_property
     def arrival_us(self) -> int:

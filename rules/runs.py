@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..schemas.workload import US_PER_MS
+from ..schemas.units import US_PER_MS
 from .layout import Layout, Placed, Violation
 from .placement import exceeds
 

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from ..schemas import Total
 from ..schemas.hardware import known
 from ..schemas.problem import CARRIED_TOTALS
-from ..schemas.workload import US_PER_MS
+from ..schemas.units import NJ_PER_MJ, US_PER_MS
 from .layout import Delivery, Layout, Placed, Violation
 from .placement import exceeds
-
-NJ_PER_MJ = 1e6
 
 
 def totals(layout: Layout) -> dict[Total, float]:

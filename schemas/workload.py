@@ -10,9 +10,8 @@ from typing import NamedTuple
 from .application import Application, Network, Sensor
 from .base import InputError
 from .rates import asked_rates_hz, in_order, planning_period_s
+from .units import US_PER_MS, US_PER_S
 
-US_PER_MS = 1000
-US_PER_S = 1_000_000
 MOST_RUNS = 50_000
 MOST_READS = 500_000
 

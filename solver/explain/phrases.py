@@ -6,6 +6,7 @@ from typing import Any
 from ...rules.placement import demand
 from ...schemas import Network, Problem, Total, Variant
 from ...schemas.precision import narrowest_holding
+from ...schemas.units import MS_PER_S
 from .edits import with_only
 
 MOST_NAMED = 6
@@ -82,7 +83,7 @@ def run_times(problem: Problem, networks: list[Network]) -> str:
 
 
 def workload(rate_hz: float, problem: Problem, networks: list[Network]) -> str:
-    return "; ".join(filter(None, [f"that is a frame every {1000 / rate_hz:.4g} ms", run_times(problem, networks)]))
+    return "; ".join(filter(None, [f"that is a frame every {MS_PER_S / rate_hz:.4g} ms", run_times(problem, networks)]))
 
 
 def traffic(problem: Problem, networks: list[Network]) -> str:

@@ -11,7 +11,8 @@ from ...rules.layout import Delivery
 from ...rules.runs import successive_turns
 from ...rules.transfers import channels
 from ...schemas.explanations import Step
-from ...schemas.workload import US_PER_MS, microseconds
+from ...schemas.units import US_PER_MS
+from ...schemas.workload import microseconds
 from .bisection import in_steps, nearest_good
 
 MOST_PASSES = 12  # a schedule that has not settled by then is taken to fall behind for ever

@@ -10,7 +10,7 @@ from ...rules import Layout, placement, totals
 from ...rules.layout import Placed
 from ...schemas import Board, Hardware, Link, Network, Problem, Processor, Sensor, Total
 from ...schemas.problem import Pin
-from ...schemas.workload import US_PER_MS
+from ...schemas.units import US_PER_MS
 from . import phrases
 from .bisection import in_steps
 from .edits import owner, rate_setters, rate_step_hz, with_entry, with_field, with_figure, with_rates_scaled

@@ -3,11 +3,10 @@
 from ...rules.placement import capacities, demand, exceeds
 from ...schemas import Fallback, Network, Problem, Processor, Variant
 from ...schemas.conditions import lowest_rates_hz
+from ...schemas.units import MS_PER_S
 from ..explain.phrases import CAPACITIES, listed, quantity, ways_to_run
 from .damage import reachable
 from .needs import Needs
-
-MS_PER_S = 1000
 
 
 def plain_causes(problem: Problem, fallback: Fallback) -> dict[str, str]:

@@ -3,14 +3,11 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from ...rules.layout import BITS_PER_BYTE
 from ...rules.placement import capacities, demand
 from ...schemas import Board, Condition, Fallback, Mapping, Problem, Processor, Variant, Workload
 from ...schemas.answer import Switch
 from ...schemas.conditions import conceding
-
-BYTES_PER_KIB = 1024
-BITS_PER_MS_PER_MBPS = 1000
+from ...schemas.units import BITS_PER_BYTE, BITS_PER_MS_PER_MBPS, BYTES_PER_KIB, KIB_PER_MIB
 
 
 class Resident(NamedTuple):
@@ -57,7 +54,7 @@ class Preloads:
                 preloaded[resident.processor].append(task)
             else:
                 loaded[resident.processor].append(task)
-                weight_kib = variant.weight_kib or variant.memory_mib * BYTES_PER_KIB
+                weight_kib = variant.weight_kib or variant.memory_mib * KIB_PER_MIB
                 load_bytes[resident.processor] += round(weight_kib * BYTES_PER_KIB)
         time_ms = self._time_ms(fallback, +load_bytes)
         return Switch(preloaded=preloaded, loaded=loaded, load_bytes=load_bytes.total(), time_ms=time_ms)

@@ -1,0 +1,13 @@
+"""The factors between the units that figures are stated in."""
+
+MS_PER_S = 1000
+US_PER_MS = 1000
+US_PER_S = MS_PER_S * US_PER_MS
+
+BITS_PER_BYTE = 8
+BYTES_PER_KIB = 1024
+BITS_PER_KIB = BITS_PER_BYTE * BYTES_PER_KIB
+KIB_PER_MIB = 1024
+BITS_PER_MS_PER_MBPS = 1000
+
+NJ_PER_MJ = 1e6

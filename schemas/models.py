@@ -1,6 +1,6 @@
 """What is known of an ONNX model without training it, and how raw data becomes its input."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -81,3 +81,7 @@ class Preprocessing(Document):
     """A CSV column's heading, or its number from 1. Default: the one headed label, class, target or y."""
     classes: tuple[str, ...] | None = None
     """Class names in the order of the model's outputs. Default: numbers as they are, names in sorted order."""
+
+    if TYPE_CHECKING:  # Pydantic hashes a frozen document, which type checkers cannot see.
+
+        def __hash__(self) -> int: ...

@@ -20,7 +20,7 @@ from fatbit.schemas.variants import Recipe
 ROUNDS, IMAGES = 15, 128
 
 
-def by_onnx_runtime(path: Path, samples: np.ndarray, **options: object) -> bytes:
+def by_onnx_runtime(path: Path, samples: np.ndarray, activations: str = "QInt8") -> bytes:
     onnx_runtime()
     from onnxruntime import quantization
 
@@ -31,7 +31,8 @@ def by_onnx_runtime(path: Path, samples: np.ndarray, **options: object) -> bytes
             return next(self.feeds, None)
 
     with tempfile.TemporaryDirectory() as folder:
-        quantization.quantize_static(path, Path(folder) / "int8.onnx", Reader(), **options)
+        kind = quantization.QuantType[activations]
+        quantization.quantize_static(path, Path(folder) / "int8.onnx", Reader(), activation_type=kind)
         return (Path(folder) / "int8.onnx").read_bytes()
 
 
@@ -43,7 +44,7 @@ def main() -> None:
     models = {
         "Float": path.read_bytes(),
         "ONNX Runtime's quantizer, defaults": by_onnx_runtime(path, images),
-        "ONNX Runtime's quantizer, per channel": by_onnx_runtime(path, images, per_channel=True),
+        "ONNX Runtime's quantizer, uint8 activations": by_onnx_runtime(path, images, "QUInt8"),
         "fatbit, 8 bits": quantizer.make(Recipe(bits=8)).onnx,
         "fatbit, 3 bits": quantizer.make(Recipe(bits=3)).onnx,
     }

@@ -19,7 +19,7 @@ PATCHES_PER_SAMPLE = 32
 PLACES_PER_PATCH, ENOUGH_PATCHES = 8, 16384  # Large images give more each, until there are enough.
 MOST_PATCH_VALUES = 2**26  # For one layer.
 GRADIENT_SAMPLES, GRADIENT_ROUNDS = 256, 4
-DELICACY_SAMPLES, DELICATE_LOSS = 8, 1e-3
+ACTIVATION_SAMPLES = 8
 ROWS_TO_PREDICT_FROM = 256
 ONE_BIT_SURCHARGE = 1.5  # Two levels leave later columns little room to make errors good.
 
@@ -71,9 +71,9 @@ class Analysis:
         return self._losses[layer.name, bits]
 
     @cached_property
-    def delicate(self) -> set[str]:
-        """The activations for which one plain 8-bit grid is too coarse, as where channels differ widely in range."""
-        feeds = self.first(DELICACY_SAMPLES)
+    def activation_losses(self) -> dict[str, float]:
+        """The loss if that tensor alone had a plain 8-bit grid. It is large where channels differ widely in range."""
+        feeds = self.first(ACTIVATION_SAMPLES)
         losses = dict.fromkeys(self.spreads, 0.0)
 
         def watch(name: str, x: Tensor) -> Tensor:
@@ -87,7 +87,7 @@ class Analysis:
 
         for seed, feed in enumerate(feeds):
             self.fidelity.backward_at_random(feed, Changes(results={n: partial(watch, n) for n in losses}), seed)
-        return {name for name, loss in losses.items() if loss > DELICATE_LOSS}
+        return losses
 
     @torch.no_grad()
     def _record(self, progress: Progress) -> None:
@@ -117,14 +117,14 @@ class Analysis:
         squared product with a change of weights is, on average, that change's loss.
         """
         layers, totals = self.network.layers, {}
-        feeds = self.first(GRADIENT_SAMPLES)
+        feeds = self.first(min(GRADIENT_SAMPLES, -(-self.samples // 2)))
         names = [name for layer in layers.values() for name in (layer.name, layer.bias) if name]
         rounds = min(GRADIENT_ROUNDS, len(feeds))
         for number in range(rounds):
             leaves = {name: self.network.constants[name].detach().requires_grad_() for name in names}
             for seed in range(number, len(feeds), rounds):
                 self.fidelity.backward_at_random(feeds[seed], Changes(leaves), seed)
-            gradients = {name: leaf.grad.nan_to_num(0, 0, 0) for name, leaf in leaves.items() if leaf.grad is not None}
+            gradients = {name: leaf.grad.nan_to_num_(0, 0, 0) for name, leaf in leaves.items() if leaf.grad is not None}
             for name in layers.keys() & gradients.keys():
                 totals[name] = totals.get(name, 0) + self._row_losses(layers[name], gradients) / len(feeds)
         # Nothing is known of a layer that no gradient reaches, so it counts for more than any other.

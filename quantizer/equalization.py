@@ -45,6 +45,8 @@ def equalize(layer: Layer, batches: Sequence[Tensor], grid: Grid, is_table: bool
     live = steps[0][steps[0] > 0]
     typical = live.median().item() if len(live) else grid.scale
     steps = steps.where(steps > 0, typical).clamp(min=TINY if is_table else typical / MOST_GAIN)
+    if is_dense and not is_table and grid.bits >= BYTE:  # An outlier's weights grow as it shrinks, so go half way.
+        steps = (steps * steps.max()).sqrt()
     exact = ((values - start) / step for start, step in zip(starts, steps, strict=True))
     best = (torch.stack([(unit(x) - x).square().sum(0) for x in exact]) * steps.square()).argmin(0, keepdim=True)
     shape = (-1, *[1] * (len(layer.shape) - 2))

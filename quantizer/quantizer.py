@@ -12,6 +12,7 @@ import torch
 from ..graph import describe
 from ..samples import Dataset
 from ..schemas import InputError
+from ..schemas.precision import stored_bits
 from ..schemas.variants import DoesNotFit, LayerReport, Metric, Recipe, VariantReport
 from .conversion import from_module, to_fp16
 from .exports.packed import packed_bytes
@@ -25,7 +26,6 @@ from .study import Study, Subject
 
 CURVE_BITS = (2, 3, 4, 6, 8)
 MACS_WORTH_THREADS = 1e8  # For a smaller model, threads mostly wait for each other, at great cost on a busy machine.
-FLOAT_BITS = {"fp16": 16, "fp32": 32}
 NEAR_CHANCE = (
     "the float model scores {:.1%} on this data, little better than chance. Check the preprocessing (scale, mean, "
     "std, layout, channels) and the order of the classes."
@@ -96,6 +96,7 @@ class Quantizer:
         metric = recipe.metric or default_metric(subject.training.samples.labels, self.facts)
         validation = subject.scorer(subject.validation, metric)
         warnings = self._check_float(validation, recipe)
+        test = self._test_scorer(metric)
         started = time.process_time()
         if recipe.precision:
             made = self._in_float(recipe.precision)
@@ -109,7 +110,6 @@ class Quantizer:
         scoring(0)
         estimate, weight_bytes = validation.estimate(content), packed_bytes(made.model)
         exact = recipe.precision == "fp32"
-        tested = subject.test and (subject.test.labels is not None or metric != "classification")
         report = VariantReport(
             recipe=recipe,
             precision=made.precision,
@@ -120,7 +120,7 @@ class Quantizer:
             float_accuracy=estimate.float_accuracy,
             drop_margin=0 if exact else estimate.margin,
             missed=not (exact or recipe.max_drop is None or estimate.keeps(recipe.max_drop)),
-            test=subject.scorer(subject.test, metric).test(content) if subject.test and tested else None,
+            test=test and test.test(content),
             layers=made.layers,
             weight_bits=made.weight_bits,
             weight_kib=weight_bytes / 1024,
@@ -139,6 +139,15 @@ class Quantizer:
         scoring(1)
         return Quantized(content, report)
 
+    def _test_scorer(self, metric: Metric) -> Scorer | None:
+        """It runs the float model at once: bad data then shows early, and the analysis is not yet taking memory."""
+        test = self._subject.test
+        if test is None or (test.labels is None and metric == "classification"):
+            return None
+        scorer = self._subject.scorer(test, metric)
+        _ = scorer.float_scores
+        return scorer
+
     def _check_float(self, validation: Scorer, recipe: Recipe) -> list[str]:
         """Warnings about the float model's own score. Any variant keeps an accuracy near chance, so that is refused."""
         if (recipe.options.from_scratch and recipe.max_drop is None) or not validation.near_chance:
@@ -149,7 +158,7 @@ class Quantizer:
         return [message]
 
     def _in_float(self, precision: str) -> _Made:
-        model, bits = self._subject.model, FLOAT_BITS[precision]
+        model, bits = self._subject.model, stored_bits(precision)
         return _Made(to_fp16(model) if precision == "fp16" else model, precision, bits, bits, [*self.facts.operators])
 
     def _in_integers(self, draft: Draft) -> _Made:

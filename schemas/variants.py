@@ -181,10 +181,12 @@ class VariantReport(Document):
     def meets(self, recipe: Recipe) -> bool:
         """Whether it is within every limit of the recipe, though a smaller or more accurate variant may be too."""
         same_kind = self.precision == recipe.precision if recipe.precision else not is_float(self.precision)
+        widest_input = max(8, recipe.activation_bits or WIDEST_BITS)  # The model's own inputs may keep 8 bits.
         return (
             same_kind
             and self.weight_bits <= (recipe.bits or inf)
             and (recipe.precision is not None or self.recipe.input_bits <= recipe.input_bits)
+            and all((layer.activation_bits or 0) <= widest_input for layer in self.layers)
             and (recipe.target is None or self.fits(recipe.target))
             and (recipe.max_drop is None or self.keeps(recipe.max_drop))
         )

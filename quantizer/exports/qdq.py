@@ -50,9 +50,8 @@ class _Writer:
     def write(self, step: Step) -> None:
         node, results = copied(step.node), self.draft.results
         operands = [name for name in multiplied(step) if name in self.draft.inputs]
-        on_integers = not self._integer.isdisjoint(step.inputs) or (
-            len(operands) == 2 and all(map(self._is_narrow, operands))
-        )
+        is_attention = len(operands) == 2 and all(map(self._is_narrow, operands))
+        on_integers = is_attention or not self._integer.isdisjoint(step.inputs)
         for place, name in enumerate(step.inputs):
             if name in results:
                 node.input[place] = self._round(name, results[name], True)
@@ -126,12 +125,11 @@ class _Writer:
         del graph.constants[name]
         levels, stored = self._write_levels(layer, codes, on_integers)
         if not on_integers:
-            floats = graph.add("Cast", levels, to=TensorProto.FLOAT)
-            graph.add("Mul", floats, self._by_row(stored.scale, stored), output=name)
+            graph.add("Mul", self._cast(levels), self._by_row(stored.scale, stored), output=name)
         else:
             scale = graph.constants[stored.scale]
-            is_unsigned = levels == stored.codes and stored.zero
-            zero = is_unsigned or graph.store(f"{name}.zero", np.zeros(scale.shape, np.int8))
+            zero = stored.zero if levels == stored.codes else None  # Else it has been subtracted already.
+            zero = zero or graph.store(f"{name}.zero", np.zeros(scale.shape, np.int8))
             graph.add("DequantizeLinear", levels, stored.scale, zero, output=name, axis=layer.order[0])
             unit = graph.store(f"{layer.bias}.scale", scale * np.float32(input_scale))
             whole = graph.store(f"{layer.bias}.codes", np.rint(bias.numpy() / graph.constants[unit]).astype(np.int32))
@@ -164,23 +162,20 @@ class _Writer:
             row_shape=layer.row_shape if per_row else (),
         )
         if codes.table is not None:
-            stored = stored.but(table=store("table", codes.table, np.float32))
-            return graph.add(
-                "Gather", stored.table or "", graph.add("Cast", stored.codes, to=TensorProto.INT32)
-            ), stored
+            table = store("table", codes.table, np.float32)
+            return graph.add("Gather", table, self._cast(stored.codes, TensorProto.INT32)), stored.but(table=table)
         if signed:
             return stored.codes, stored
-        zero = store(
-            "zero", vector((codes.zero * parts).round() if snapped else codes.zero), np.uint8 if snapped else np.float32
-        )
-        stored = stored.but(zero=zero)
+        zeros, dtype = ((codes.zero * parts).round(), np.uint8) if snapped else (codes.zero, np.float32)
+        zero = store("zero", vector(zeros), dtype)
         if centred:
-            return stored.codes, stored
-        spread = graph.add(
-            "Mul", graph.add("Cast", stored.codes, to=TensorProto.FLOAT), graph.store("parts", np.float32(parts))
-        )
-        levels = graph.add("Sub", spread, graph.add("Cast", self._by_row(zero, stored), to=TensorProto.FLOAT))
-        return (graph.add("Cast", levels, to=TensorProto.INT8) if on_integers else levels), stored
+            return stored.codes, stored.but(zero=zero)
+        spread = graph.add("Mul", self._cast(stored.codes), graph.store("parts", np.float32(parts)))
+        levels = graph.add("Sub", spread, self._cast(self._by_row(zero, stored)))
+        return self._cast(levels, TensorProto.INT8) if on_integers else levels, stored.but(zero=zero)
+
+    def _cast(self, name: str, to: int = TensorProto.FLOAT) -> str:
+        return self.graph.add("Cast", name, to=to)
 
     def _by_row(self, vector: str, stored: StoredWeight) -> str:
         return self.graph.add("Reshape", vector, self.graph.store("row_shape", np.array(stored.row_shape, np.int64)))

@@ -8,6 +8,7 @@ import onnx
 from torch import Tensor
 
 from ...graph.costs import RECURRENT
+from ...graph.structure import reads
 from ..editing import Graph
 from .simplify import channel_axis
 from .steps import attributes
@@ -92,7 +93,7 @@ def find_layers(graph: Graph) -> dict[str, Layer]:
     layers: dict[str, Layer] = {}
     readers = graph.readers()
     for node in graph.nodes:
-        for place, name in enumerate(node.input):
+        for place, name in enumerate([*node.input, *reads(node)]):
             weight = graph.constants.get(name)
             if weight is None or weight.dtype != np.float32 or name in layers or not np.isfinite(weight).all():
                 continue

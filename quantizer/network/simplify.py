@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from ...graph.costs import RECURRENT
 from ...graph.session import cause
-from ...graph.structure import reads
+from ...graph.structure import all_graphs, reads, subgraphs
 from ...schemas import InputError
 from ..editing import Graph
 from .dequantize import undo_quantization
@@ -22,6 +22,7 @@ RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 def simplify(model: onnx.ModelProto) -> Graph:
     graph = Graph.of(upgraded(model))
+    hoist_weights(graph)
     for rewrite in (fold_constants, undo_quantization, widen_floats, fold_constants, complete_layers, absorb_affine):
         rewrite(graph)
         graph.prune()
@@ -36,6 +37,17 @@ def upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
         raise InputError(
             "model", f"its opset, {opset}, cannot be upgraded ({cause(error)}). Export it at {OLDEST_OPSET} or later."
         ) from error
+
+
+def hoist_weights(graph: Graph) -> None:
+    """Moves the weights of loop bodies and branches to the main graph, where those can still read them."""
+    bodies = [body for node in graph.nodes for outer in subgraphs(node) for body in all_graphs(outer)]
+    uses = Counter(tensor.name for body in bodies for tensor in body.initializer)
+    for body in bodies:
+        bound = {value.name for value in (*body.input, *body.output)} | graph.constants.keys()
+        for tensor in [t for t in body.initializer if len(t.dims) > 1 and uses[t.name] == 1 and t.name not in bound]:
+            graph.constants[tensor.name] = onnx.numpy_helper.to_array(tensor)
+            body.initializer.remove(tensor)
 
 
 def fold_constants(graph: Graph) -> None:

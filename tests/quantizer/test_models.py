@@ -102,6 +102,17 @@ def test_best_effort_takes_every_kind_of_layer(name, monkeypatch):
     assert quantized(MODELS[name], bits=3, activation_bits=4, effort="best").report.accuracy > 0.6
 
 
+def test_weights_inside_a_branch_are_quantized_too():
+    model = onnx.ModelProto()
+    model.CopyFrom(MODELS["a branch that reads a weight"])
+    branch = model.graph.node[1].attribute[0].g
+    branch.initializer.append(onnx.numpy_helper.from_array(DENSE["v"] * 2, "inner"))
+    branch.node[0].input[1] = "inner"
+    report = quantized(model, bits=8).report
+    assert {layer.name for layer in report.layers} == {"w", "v", "inner"}
+    assert report.accuracy > 0.9
+
+
 def test_what_stays_in_float_is_listed():
     assert quantized(residual_cnn(), bits=8).report.float_operators == []
     assert quantized(MODELS["an operator without a gradient between the layers"]).report.float_operators == ["Softsign"]

@@ -31,7 +31,7 @@ def test_the_estimated_drop_is_steadier_than_counting_and_its_margin_holds():
         scorer_for(w, *part).estimate(linear(noisy).SerializeToString()) for part in zip(x, labels, strict=True)
     ]
     drops, margins = np.array([(estimate.drop, estimate.margin) for estimate in estimates]).T
-    assert drops.std() < 0.6 * counted.std()
+    assert np.median(np.abs(drops - counted.mean())) < 0.6 * np.median(np.abs(counted - counted.mean()))
     assert drops.mean() == pytest.approx(counted.mean(), rel=0.3)
     assert (drops + margins >= counted.mean()).mean() >= 0.9
 

@@ -19,6 +19,8 @@ from .ledger import Ledger
 from .plan import Draft
 
 PATIENCE = 0.2  # of the time, for a first try at a model
+MANY_OPTIONS = 5000  # past here the first model is the only one in reach, and its relaxation alone takes seconds
+LARGE_PATIENCE_S = 6
 PLACEMENT_S = 0.1  # for a first try at scheduling one placement
 GROWTH = 3  # from one try to the next
 WIDEST = 256  # the most routes listed between two processors by each merit
@@ -53,6 +55,8 @@ class Prover:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.instance = ledger, ledger.instance
         self.patience_s = ledger.left_s * PATIENCE
+        if sum(map(len, ledger.whole.options.values())) > MANY_OPTIONS:
+            self.patience_s = max(self.patience_s, min(ledger.left_s / 2, LARGE_PATIENCE_S))
         everywhere = {name: set(ledger.whole.hosts[name]) for name in self.instance.tasks}
         ladder = ladders.untimed(ledger.whole) + ladders.timed(self.instance)
         self.regions = [Region(Extent.WHOLE, everywhere, ladder, ledger.bound)]

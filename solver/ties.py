@@ -9,7 +9,8 @@ from .options import Option
 from .plan import Draft, Plan
 from .space import Space
 
-TIE_S = 0.1
+TIE_S = 0.4
+TIE_EFFORT = {"max_deterministic_time": 0.03}  # ends the search sooner, and at the same point on a busy machine
 FEW_OPTIONS = 100  # up to here a network may change processor to gain accuracy, and not only variant
 MOVE_AS_LOSS = 1e-7  # moving a network weighs less than any difference in accuracy that could be measured
 
@@ -71,7 +72,7 @@ def _preferred(ledger: Ledger, plan: Plan, wish: Draft) -> Plan | None:
     model.program.at_most(model.objective, limit)
     model.program.minimize(regrets, sum(regret(own) - least[name] for name, own in plan.options.items()))
     model.hint(plan)
-    found = model.search(min(TIE_S, ledger.left_s / 2), PACKING, ledger.halted).plan
+    found = model.search(min(TIE_S, ledger.left_s / 2), PACKING | TIE_EFFORT, ledger.halted).plan
     if found and found.within_limits and found.objective <= limit:
         return found if sum(map(regret, found.options.values())) < sum(map(regret, plan.options.values())) else None
     return None

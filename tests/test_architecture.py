@@ -54,7 +54,9 @@ def test_a_folder_imports_only_what_it_may(folder):
 
 def test_every_package_is_in_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
-    folders = {file.parent.relative_to(ROOT) for top in (*MAY_IMPORT, "examples") for file in (ROOT / top).rglob("*.py")}
+    folders = {
+        file.parent.relative_to(ROOT) for top in (*MAY_IMPORT, "examples") for file in (ROOT / top).rglob("*.py")
+    }
     assert set(listed) == {"fatbit.examples", *(".".join(("fatbit", *folder.parts)) for folder in folders)}
 
 

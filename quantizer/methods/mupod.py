@@ -70,7 +70,7 @@ def best_shares(sigma: float, lines: np.ndarray, rho: np.ndarray, delta_bounds: 
     def cost(root: np.ndarray) -> tuple[float, np.ndarray]:
         """In terms of √ξ, whose slopes stay moderate near 0."""
         deltas = deltas_for(sigma, root**2, lines)
-        return -rho @ np.log2(deltas), -rho * slopes / deltas / np.log(2)
+        return float(-rho @ np.log2(deltas)), -rho * slopes / deltas / np.log(2)
 
     start = low + (high - low) * (1 - low.sum()) / (high - low).sum()
     total = {"type": "ineq", "fun": lambda root: 1 - root @ root, "jac": lambda root: -2 * root}

@@ -25,6 +25,7 @@ THETA_UNIT = 0.1
 MOST_CLIPPED = 4  # How many of the highest exponents a layer may give up for finer ones.
 SMALL = 0.7  # Of the mean magnitude: the best bound for zero in a ternary layer (Li and Liu, 2016).
 MOST_CURVATURE_VALUES = 2**25
+NEAR_DROP = 0.05  # A start that loses less than this needs only a light touch.
 TRIES = 3
 
 
@@ -132,7 +133,6 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
     powers = {name: Powers.fitted(w, caps[name], options.theta) for name, w in weights.items()}
     if options.compensate and not (options.theta or options.from_scratch):
         _start_from_powers(learner, powers, progress.part(0, 0.1))
-        learner.go_gently()
     thetas = [] if options.theta else [(each.theta.requires_grad_(), THETA_UNIT) for each in powers.values()]
     lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
     lambda2 = LAMBDA2 if options.lambda2 is None else options.lambda2
@@ -141,6 +141,9 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
         return learner.draft({name: powers[name].stored(w, allowed) for name, w in weights.items()})
 
     start = draft()
+    start_drop = study.validate(start).drop
+    if start_drop < NEAR_DROP and not options.from_scratch:
+        learner.go_gently()
     inputs = learner.narrow_inputs(lambda: start)
 
     def loss(step: int) -> Tensor:
@@ -154,11 +157,12 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
         return torch.stack(losses).mean() + lambda2 * width_penalty(b, options, step / learner.steps)
 
     learner.fit(loss, draft, progress.part(0.1, 1, "Training"), extra=thetas)
-    return min(draft(), start, key=lambda each: study.validate(each).drop)
+    trained = draft()
+    return trained if study.validate(trained).drop <= start_drop else start
 
 
 def _start_from_powers(learner: Learner, powers: dict[str, Powers], progress: Progress) -> None:
-    """Moves the float weights to powers of two in `auto`'s one pass, each layer making good the earlier ones' errors."""
+    """Moves the float weights to powers of two in `auto`'s one pass, each layer making good earlier errors."""
     study, moved = learner.study, {}
 
     def rounding(layer: Layer, matrix: Tensor, h: Tensor) -> Codes:

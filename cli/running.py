@@ -41,7 +41,7 @@ def run_bundle(
 
     check_outputs([timings], [bundle])
     kills = [_kill(given) for given in kill or ()]
-    endpoints = dict(given.partition("=")[::2] for given in endpoint or ())
+    endpoints = {name: address for name, _, address in (given.partition("=") for given in endpoint or ())}
     given = {"hooks": hooks, "only": only, "endpoints": endpoints, "zenoh_config": zenoh_config, "hang_ms": hang_ms}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     report = run(bundle, seconds, kill=kills, public_key=public_key, **options)

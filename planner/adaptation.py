@@ -19,6 +19,7 @@ from ..schemas import Document, InputError, Workload, validated
 from ..schemas.base import Count, Positive, Share
 from ..schemas.errors import suggest
 from ..schemas.methods import Options
+from ..schemas.units import BYTES_PER_KIB
 from ..schemas.variants import Recipe, Target
 from .versions import Version, Versions
 
@@ -58,7 +59,7 @@ class Trainer:
         if target.widest_bits == 1:
             self._recipe = Recipe(method="binary", target=target)
         else:  # No larger than it is, so that every stored mapping still has room for it.
-            room = target.but(weight_memory_kib=len(to_packed(original.model)) / 1024)
+            room = target.but(weight_memory_kib=len(to_packed(original.model)) / BYTES_PER_KIB)
             self._recipe = Recipe(method="bitnet", target=room)
         self._random = np.random.default_rng(0)
         self._waiting: list[Samples] = []

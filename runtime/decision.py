@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from ..schemas import Condition, Fallback, Problem, Total, Workload
 from ..schemas.conditions import FIGURES, conceding, condition_of, running_weights
+from ..schemas.units import MS_PER_S
 from .agenda import PATIENCE_S
 from .bundle import Table
 from .fitting import still_fits
-from .plan import MS_PER_S, Pair, Plan
+from .plan import Pair, Plan
 from .selector import Ranker, Selector
 
 # An application without rates is repeated, with this much room beside its slowest plan's latency.

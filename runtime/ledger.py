@@ -7,8 +7,9 @@ from statistics import median
 
 from ..schemas import Document
 from ..schemas.latency import Timing
+from ..schemas.units import MS_PER_S
 from .decision import Basis, Decider, Decision
-from .plan import MS_PER_S, Plan
+from .plan import Plan
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from functools import partial
 import zenoh
 
 from ..schemas import InputError
+from ..schemas.units import MS_PER_S
 from ..schemas.workload import US_PER_MS
 from .line import QUEUED_BATCHES, Line
 from .options import Options
-from .plan import MS_PER_S
 
 RECEIPT_PATIENCE = 10  # times `hang_ms`
 

@@ -10,9 +10,9 @@ from math import ceil, floor
 from typing import NamedTuple
 
 from ..schemas import Fallback, Hardware, Input, Transfer, Workload
-from ..schemas.workload import US_PER_MS, US_PER_S, Read, Task
+from ..schemas.units import MS_PER_S, US_PER_MS, US_PER_S
+from ..schemas.workload import Read, Task
 
-MS_PER_S = 1000
 PREVIOUS_GRACE_S = 0.25
 LONGEST_REACH_S = 2.0  # how old a slow source's frame may be, and still be made again after a switch
 

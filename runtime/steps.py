@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..schemas import Application, Network
+from ..schemas.units import MS_PER_S
 from .agenda import Value
 from .bundle import Tensors
 from .engine import Engine
 from .hooks import Frame, Hooks, as_data, as_tensors
-from .plan import MS_PER_S, Job, Plan
+from .plan import Job, Plan
 from .shelf import Shelf
 
 

@@ -45,11 +45,11 @@ def subbands(planner: Planner) -> None:
 def swarm(planner: Planner) -> None:
     answer = planner.map(EXAMPLES / "swarm.yaml")
     silent = answer.placements["ships"].processor
-    with start(planner.bundle(answer.id)) as system:
+    with start(planner.bundle(answer.id), seconds=SECONDS) as system:
         system.wait(FAULT_AT_S)
         os.kill(pid := system.pids[silent], signal.SIGSTOP)
         try:
-            system.wait(SECONDS)
+            system.wait()
         finally:
             os.kill(pid, signal.SIGCONT)
         print_run(f"Swarm, {silent} goes silent", system.stop(), silent)
@@ -58,11 +58,11 @@ def swarm(planner: Planner) -> None:
 def gesture(planner: Planner) -> None:
     folder, samples = EXAMPLES / "gesture_models", list[Sample]()
     bundle = planner.bundle(planner.map(folder / "gesture_models.yaml").id)
-    with start(bundle, hooks=folder / "hooks.py") as system:
+    with start(bundle, hooks=folder / "hooks.py", seconds=SECONDS) as system:
         system.tap("fusion_mlp", samples.append)
         system.wait(FAULT_AT_S)
         system.kill("gpu_b")
-        system.wait(SECONDS)
+        system.wait()
         print_run("Gestures, gpu_b is killed", system.stop(), "gpu_b")
     clip = runpy.run_path(str(folder / "signals.py"))["clip"]
     right = sum(next(iter(sample.outputs.values())).argmax() == clip(sample.number).gesture for sample in samples)

@@ -1,4 +1,4 @@
-"""Train a digit classifier as one network for each wavelet band, and as a single network to compare it with.
+"""Train a digit classifier as one network for each wavelet band, and as a single network of about the same size.
 
 The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" (E. Alpaydin and C. Kaynak, CC BY 4.0).
 """
@@ -23,7 +23,7 @@ CAMERA = Sensor(id="camera", at="host", rate_hz=200, output_bytes=256)
 
 
 def classifier(side: int) -> nn.Module:
-    """The four bands' networks together have as many weights and MACs as one for the whole image, all but a few."""
+    """The four bands' networks together have about as many weights and MACs as one for the whole image."""
     return nn.Sequential(nn.Conv2d(1, 24, 3, padding=1), nn.ReLU(), nn.Flatten(), nn.Linear(24 * side * side, 10))
 
 
@@ -35,7 +35,7 @@ def make(folder: Path) -> None:
 
     subbands = train_subbands(classifier(side=4), digits, BITS, EPOCHS)
     subbands.write(folder, CAMERA)
-    recipe = Recipe(method="bitnet", bits=4, options=Options(from_scratch=True, epochs=EPOCHS))
+    recipe = Recipe(method="bitnet", bits=3, options=Options(from_scratch=True, epochs=EPOCHS))
     single = Quantizer(classifier(side=8), digits).make(recipe)
     (folder / "single.onnx").write_bytes(single.onnx)
 

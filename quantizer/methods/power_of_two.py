@@ -131,7 +131,8 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
         limits,
     )
     powers = {name: Powers.fitted(w, caps[name], options.theta) for name, w in weights.items()}
-    if options.compensate and not (options.theta or options.from_scratch):
+    compensates = options.compensate and not (options.theta or options.from_scratch)
+    if compensates:
         _start_from_powers(learner, powers, progress.part(0, 0.1))
     thetas = [] if options.theta else [(each.theta.requires_grad_(), THETA_UNIT) for each in powers.values()]
     lambda1 = LAMBDA1 if options.lambda1 is None else options.lambda1
@@ -142,8 +143,11 @@ def _train(study: Study, recipe: Recipe, progress: Progress) -> Draft:
 
     start = draft()
     start_drop = study.validate(start).drop
-    if start_drop < NEAR_DROP and not options.from_scratch:
+    if compensates and start_drop < NEAR_DROP:
         learner.go_gently()
+    elif compensates:  # Many codes must change, and a weight that sits exactly on its level is slow to leave it.
+        network = study.network
+        learner.start_from({name: network.matrix(layer) for name, layer in network.layers.items()}, network.constants)
     inputs = learner.narrow_inputs(lambda: start)
 
     def loss(step: int) -> Tensor:

@@ -59,23 +59,13 @@ class Pool:
 
     def call(self, task: Task, *arguments: Any, wanted: Callable[[], bool] = lambda: True, nice: int = 0) -> bytes:
         """The JSON of what a function in `tasks` returns. `wanted` is asked several times a second meanwhile."""
-        child, size_mib = None, inf
+        request = json.dumps([task.__name__, arguments]).encode()
         try:
-            child = self._take(nice)
-            if nice > child.nice:
-                child.nice = nice
-                child.process.nice(child.process.nice() + nice)
-            child.connection.send_bytes(json.dumps([task.__name__, arguments]).encode())
-            self._watch(child, wanted)
-            reply = child.connection.recv_bytes()
-            size_mib = child.memory_mib()
+            reply = self._ask_a_live_child(request, wanted, nice)
         except (EOFError, ConnectionError, psutil.NoSuchProcess):
             if self._closed:
                 raise Failure(503, "the service is stopping. Try again later.") from None
             raise Failure(500, "its process was killed or crashed, most often for lack of memory.") from None
-        finally:
-            if child:
-                self._give_back(child, size_mib)
         if reply.startswith(b"-"):
             raise Failure(**json.loads(reply[1:]))
         return reply[1:]
@@ -90,6 +80,27 @@ class Pool:
         self._control.close()
         with suppress(subprocess.TimeoutExpired):
             self._nursery.wait(timeout=5)
+
+    def _ask_a_live_child(self, request: bytes, wanted: Callable[[], bool], nice: int) -> bytes:
+        for _ in range(MOST_IDLE):
+            # A child that dies with the request unread resets the connection; one that has read it only ends it.
+            with suppress(ConnectionError):
+                return self._ask(request, wanted, nice)
+        return self._ask(request, wanted, nice)
+
+    def _ask(self, request: bytes, wanted: Callable[[], bool], nice: int) -> bytes:
+        child, size_mib = self._take(nice), inf
+        try:
+            if nice > child.nice:
+                child.nice = nice
+                child.process.nice(child.process.nice() + nice)
+            child.connection.send_bytes(request)
+            self._watch(child, wanted)
+            reply = child.connection.recv_bytes()
+            size_mib = child.memory_mib()
+            return reply
+        finally:
+            self._give_back(child, size_mib)
 
     def _watch(self, child: Child, wanted: Callable[[], bool]) -> None:
         most_mib, most_s, began = self._settings.job_memory_mib, self._settings.job_seconds, time.monotonic()

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..schemas import Answer, Fallback, Mapping, Part, Problem
+from ..schemas import Answer, Fallback, Mapping, Part, Problem, Total
 from ..schemas.conditions import running_weights
 from ..schemas.explanations import Fix, Insight, Reason
 from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.reports import ResilienceReport
+from ..schemas.unknowns import unknown_figures
 from .common import console, figure, percent, print_table
 
 MOST_ROWS = 15
@@ -31,12 +32,12 @@ def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> 
         ],
     )  # fmt: skip
     print_table("Power modes", ["board", "mode"], mapping.modes.items())
-    lacking = mapping.incomplete if isinstance(mapping, Answer) else {}
+    lacking = _lacking(problem, [*mapping.parts, *(mapping.spares or ())])
     print_table(
         "Totals",
         ["total", "value", "limit", "lacks"],
         [
-            [total, value, problem.limits.get(total), lacking.get(total)]
+            [total, _at_least(value, total in lacking), problem.limits.get(total), lacking.get(total)]
             for total, value in mapping.totals.items()
             if value or total in problem.limits or total in lacking
         ],
@@ -99,14 +100,23 @@ def print_resilience(
     points = [f"{p} (hosts a sensor)" if p in report.sensor_hosts else p for p in report.single_points_of_failure]
     console.print(f"Single points of failure: {', '.join(points) or 'none'}.")
     carried = report.on_board
-    totals = {"g": carried.mass_g, "cm³": carried.volume_cm3, "in cost": carried.cost}
-    if listed := ", ".join(f"{figure(value)} {unit}" for unit, value in totals.items() if value):
+    lacking = _lacking(problem, carried.parts)
+    totals = {total: value for total in CARRIED_TOTALS if (value := getattr(carried, total))}
+    if listed := ", ".join(f"{total} {_at_least(value, total in lacking)}" for total, value in totals.items()):
         over = f"; over the limit on {', '.join(carried.over_limit)}" if carried.over_limit else ""
         console.print(f"On board with the spares: {listed}{over}.")
 
 
 def short(variant: str) -> str:
     return variant[:SHORT_HASH_LENGTH] if len(variant) == HASH_LENGTH and variant.isalnum() else variant
+
+
+def _lacking(problem: Problem, parts: list[str]) -> dict[Total, list[str]]:
+    return unknown_figures(problem.hardware, problem.application.periodic, parts)
+
+
+def _at_least(value: float, incomplete: bool) -> str:
+    return (f"≥ {figure(value)}" if value else "unknown") if incomplete else figure(value)
 
 
 def _goal(problem: Problem, in_a_fallback: bool) -> str:

@@ -37,7 +37,7 @@ def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> 
         "Totals",
         ["total", "value", "limit", "lacks"],
         [
-            [total, _at_least(value, total in lacking), problem.limits.get(total), lacking.get(total)]
+            [total, _at_least(value) if total in lacking else value, problem.limits.get(total), lacking.get(total)]
             for total, value in mapping.totals.items()
             if value or total in problem.limits or total in lacking
         ],
@@ -102,7 +102,7 @@ def print_resilience(
     carried = report.on_board
     lacking = _lacking(problem, carried.parts)
     totals = {total: value for total in CARRIED_TOTALS if (value := getattr(carried, total))}
-    if listed := ", ".join(f"{total} {_at_least(value, total in lacking)}" for total, value in totals.items()):
+    if listed := ", ".join(f"{t} {_at_least(v) if t in lacking else figure(v)}" for t, v in totals.items()):
         over = f"; over the limit on {', '.join(carried.over_limit)}" if carried.over_limit else ""
         console.print(f"On board with the spares: {listed}{over}.")
 
@@ -115,8 +115,8 @@ def _lacking(problem: Problem, parts: list[str]) -> dict[Total, list[str]]:
     return unknown_figures(problem.hardware, problem.application.periodic, parts)
 
 
-def _at_least(value: float, incomplete: bool) -> str:
-    return (f"≥ {figure(value)}" if value else "unknown") if incomplete else figure(value)
+def _at_least(value: float) -> str:
+    return f"≥ {figure(value)}" if value else "unknown"
 
 
 def _goal(problem: Problem, in_a_fallback: bool) -> str:

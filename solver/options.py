@@ -7,10 +7,9 @@ from functools import cache
 from ..schemas import Problem, Processor, Variant
 from ..schemas.hardware import known
 from ..schemas.precision import narrowest_holding
+from ..schemas.units import KIB_PER_MIB
 from ..schemas.workload import Task, microseconds
 from .boards import Pace
-
-KIB_PER_MIB = 1024
 
 _precision = cache(narrowest_holding)
 

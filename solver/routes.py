@@ -10,10 +10,8 @@ from math import inf
 from typing import NamedTuple
 
 from ..schemas import Hardware, Link
-from ..schemas.workload import US_PER_MS, microseconds
-
-BITS_PER_BYTE = 8
-NJ_PER_MJ = 1e6
+from ..schemas.units import BITS_PER_BYTE, NJ_PER_MJ, US_PER_MS
+from ..schemas.workload import microseconds
 
 
 class Channel(NamedTuple):

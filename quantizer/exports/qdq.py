@@ -117,26 +117,28 @@ class _Writer:
     def _write_weight(self, layer: Layer) -> None:
         """Replaces the layer's float weight, and on integer kernels its bias, by nodes that give the same names."""
         graph, name, codes = self.graph, layer.name, self.draft.weights[layer.name]
-        on_integers = name in self._integer
-        if on_integers:
-            bias = torch.tensor(graph.constants.pop(layer.bias or ""))
-            input_scale = self.draft.inputs[layer.source or ""].scale
-            codes = _with_room_for_bias(codes, bias / input_scale)
         del graph.constants[name]
-        levels, stored = self._write_levels(layer, codes, on_integers)
-        if not on_integers:
-            graph.add("Mul", self._cast(levels), self._by_row(stored.scale, stored), output=name)
+        if name in self._integer:
+            stored = self._write_for_integer_kernels(layer, codes)
         else:
-            scale = graph.constants[stored.scale]
-            zero = stored.zero if levels == stored.codes else None  # Else it has been subtracted already.
-            zero = zero or graph.store(f"{name}.zero", np.zeros(scale.shape, np.int8))
-            graph.add("DequantizeLinear", levels, stored.scale, zero, output=name, axis=layer.order[0])
-            unit = graph.store(f"{layer.bias}.scale", scale * np.float32(input_scale))
-            whole = graph.store(f"{layer.bias}.codes", np.rint(bias.numpy() / graph.constants[unit]).astype(np.int32))
-            graph.add("DequantizeLinear", whole, unit, output=layer.bias, axis=0)
-            self.manifest.derived.append(unit)
-            stored = stored.but(bias=whole)
+            levels, stored = self._write_levels(layer, codes, False)
+            graph.add("Mul", self._cast(levels), self._by_row(stored.scale, stored), output=name)
         self.manifest.weights.append(stored)
+
+    def _write_for_integer_kernels(self, layer: Layer, codes: Codes) -> StoredWeight:
+        assert layer.bias and layer.source
+        graph, name = self.graph, layer.name
+        bias, input_scale = torch.tensor(graph.constants.pop(layer.bias)), self.draft.inputs[layer.source].scale
+        levels, stored = self._write_levels(layer, _with_room_for_bias(codes, bias / input_scale), True)
+        scale = graph.constants[stored.scale]
+        zero = stored.zero if levels == stored.codes else None  # Else it has been subtracted already.
+        zero = zero or graph.store(f"{name}.zero", np.zeros(scale.shape, np.int8))
+        graph.add("DequantizeLinear", levels, stored.scale, zero, output=name, axis=layer.order[0])
+        unit = graph.store(f"{layer.bias}.scale", scale * np.float32(input_scale))
+        whole = graph.store(f"{layer.bias}.codes", np.rint(bias.numpy() / graph.constants[unit]).astype(np.int32))
+        graph.add("DequantizeLinear", whole, unit, output=layer.bias, axis=0)
+        self.manifest.derived.append(unit)
+        return stored.but(bias=whole)
 
     def _write_levels(self, layer: Layer, codes: Codes, on_integers: bool) -> tuple[str, StoredWeight]:
         """Stores the codes and scales, and returns the name of the tensor that the scales multiply."""

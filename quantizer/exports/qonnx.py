@@ -1,5 +1,7 @@
 """A variant as QONNX, the dialect of FINN and hls4ml, in which one operator states a tensor's width."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import onnx
 from onnx import helper
@@ -37,7 +39,7 @@ def to_qonnx(variant: bytes) -> bytes:
     return graph.to_model().SerializeToString()
 
 
-def _shaped(values: "list[onnx.ValueInfoProto] | onnx.GraphProto.input") -> list[onnx.ValueInfoProto]:
+def _shaped(values: Iterable[onnx.ValueInfoProto]) -> list[onnx.ValueInfoProto]:
     return [value for value in values if value.type.tensor_type.shape.dim]
 
 

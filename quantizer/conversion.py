@@ -1,6 +1,7 @@
 """Float models from other float models: ONNX from a torch module, and fp16 from fp32."""
 
 import copy
+import logging
 import warnings
 
 import onnx
@@ -13,6 +14,9 @@ from ..schemas import InputError
 from .editing import copied
 
 OPSET = 18
+
+# On every export it would list the operators of torchvision, which is not needed.
+logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
 
 
 def from_module(module: torch.nn.Module, dataset: Dataset) -> onnx.ModelProto:

@@ -11,6 +11,9 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from torch import nn
 
+from fatbit.quantizer.conversion import from_module
+from fatbit.samples import from_arrays
+
 EPOCHS = 12
 BATCH = 32
 
@@ -43,16 +46,7 @@ def make(folder: Path) -> None:
     x_train, x_test, y_train, y_test = train_test_split(images, labels, test_size=0.25, random_state=0, stratify=labels)
     np.savez(folder / "digits.npz", x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
     model = train(torch.from_numpy(x_train), torch.from_numpy(y_train))
-    torch.onnx.export(
-        model,
-        (torch.from_numpy(x_test[:2]),),
-        folder / "digits.onnx",
-        input_names=["image"],
-        output_names=["scores"],
-        dynamic_shapes=({0: "batch"},),
-        external_data=False,
-        verbose=False,
-    )
+    (folder / "digits.onnx").write_bytes(from_module(model, from_arrays(x_train)).SerializeToString())
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from ..schemas.units import BYTES_PER_KIB
 from ..schemas.variants import DoesNotFit, Recipe
 from .exports.packed import packed_bytes
 from .network import Network
@@ -67,9 +68,9 @@ class Limits:
             scale_bytes = BYTES_PER_ROW * sum(layer.rows for layer in layers)
         padding_bytes = sum(size % 8 > 0 for size in sizes)
         fixed_bytes = scale_bytes + padding_bytes + _float_bytes(network)
-        memory_bits = 8 * (floor(min(recipe.weight_memory_kib * 1024, 2**50)) - fixed_bytes)
+        memory_bits = 8 * (floor(min(recipe.weight_memory_kib * BYTES_PER_KIB, 2**50)) - fixed_bytes)
         if memory_bits < widths[0] * sum(sizes):
-            least_kib = (widths[0] * sum(sizes) / 8 + fixed_bytes) / 1024
+            least_kib = (widths[0] * sum(sizes) / 8 + fixed_bytes) / BYTES_PER_KIB
             raise DoesNotFit(
                 "weight_memory_kib",
                 f"the model needs {least_kib + 0.05:.1f} KiB even at {widths[0]} bit a weight, and the processor has "

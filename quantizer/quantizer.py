@@ -13,6 +13,7 @@ from ..graph import describe
 from ..samples import Dataset
 from ..schemas import InputError
 from ..schemas.precision import stored_bits
+from ..schemas.units import BYTES_PER_KIB
 from ..schemas.variants import DoesNotFit, LayerReport, Metric, Recipe, VariantReport
 from .conversion import from_module, to_fp16
 from .exports.packed import packed_bytes
@@ -123,7 +124,7 @@ class Quantizer:
             test=test and test.test(content),
             layers=made.layers,
             weight_bits=made.weight_bits,
-            weight_kib=weight_bytes / 1024,
+            weight_kib=weight_bytes / BYTES_PER_KIB,
             memory_mib=(weight_bytes + self.facts.peak_activations * -(-made.activation_bits // 8)) / 2**20,
             macs=self.facts.macs,
             output_bytes=self.facts.output_bytes,

@@ -38,7 +38,7 @@ def _clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> T
 
 
 def _gemm(a: Tensor, b: Tensor, c: Tensor | None = None, alpha: float = 1, beta: float = 1, **turn: int) -> Tensor:
-    a, b = a.T if turn.get("transA") else a, b.T if turn.get("transB") else b
+    a, b = a.t() if turn.get("transA") else a, b.t() if turn.get("transB") else b
     return alpha * (a @ b) if c is None else torch.addmm(c, a, b, alpha=alpha, beta=beta)
 
 

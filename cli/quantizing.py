@@ -84,6 +84,8 @@ def quantize(
         variants = library.curve(request, CURVE_BITS, progress) if curve else [library.variant(request, progress)]
     for variant, path in zip(variants, outputs, strict=True):
         write(path, library.export(variant.id, format))
+        if format == "packed":  # It has no header.
+            write(path.with_name(f"{path.name}.layout.json"), library.export(variant.id, "layout"))
     if as_json:
         print_json([variant.report for variant in variants] if curve else variants[0].report)
     else:

@@ -1,5 +1,6 @@
 """What problems are made of: models, data sets, variants, and named hardware and applications."""
 
+import json
 import tempfile
 import zipfile
 from pathlib import Path
@@ -18,7 +19,7 @@ from .progress import Progress, part_of, silent
 from .store import NotFound, Store
 from .workshop import Workshop
 
-Format = Literal["onnx", "qonnx", "packed"]
+Format = Literal["onnx", "qonnx", "packed", "layout"]
 
 
 class Library:
@@ -89,8 +90,10 @@ class Library:
         content = self._store.files.read(record.id)
         if format == "onnx":
             return content
-        from ..quantizer.exports import to_packed, to_qonnx
+        from ..quantizer.exports import packed_layout, to_packed, to_qonnx
 
+        if format == "layout":
+            return json.dumps(packed_layout(content), indent=1).encode()
         return to_qonnx(content) if format == "qonnx" else to_packed(content)
 
     def estimate(self, model: str, hardware: Hardware | str) -> list[Estimate]:

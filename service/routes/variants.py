@@ -19,7 +19,7 @@ from ..workers import tasks
 router = APIRouter(prefix="/v1/variants", tags=["variants"])
 
 VariantId = Annotated[str, stored_id("variants")]
-SUFFIXES: dict[Format, str] = {"onnx": ".onnx", "qonnx": ".qonnx.onnx", "packed": ".packed"}
+SUFFIXES: dict[Format, str] = {"onnx": ".onnx", "qonnx": ".qonnx.onnx", "packed": ".packed", "layout": ".layout.json"}
 
 
 @router.post(
@@ -61,7 +61,7 @@ def get_variant(desk: AtDesk, id: VariantId) -> StoredVariant:
 async def download_variant(
     request: Request, desk: AtDesk, id: VariantId, format: Annotated[Format, Path(**filled_in("onnx"))]
 ) -> Response:
-    """As ONNX for ONNX Runtime, as QONNX for FINN and hls4ml, or as packed weights."""
+    """As ONNX for ONNX Runtime, as QONNX for FINN and hls4ml, or as packed weights, with their `layout`."""
     return await desk.download(request, id + SUFFIXES[format], tasks.write_export, id, format)
 
 

@@ -89,6 +89,7 @@ def test_quantize_by_size_and_by_processor(fatbit, folder):
     line = "quantize digits.onnx digits.npz --hardware digits.yaml --processor accelerator --format packed --out q.bin"
     assert "95% interval" in fatbit(line)
     assert 12 * 1024 < (folder / "q.bin").stat().st_size <= 16 * 1024
+    assert json.loads((folder / "q.bin.layout.json").read_text())["tensors"][0]["offset"] == 0
 
 
 def test_estimate_says_where_each_latency_comes_from(fatbit):

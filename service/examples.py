@@ -35,7 +35,8 @@ def real_id(planner: Planner, kind: str, id: str) -> str:
                 return library.add_dataset(_save_samples(Path(folder, f"{id}.npz"), seed)).id
         case "variants":
             model, dataset = (real_id(planner, source, EXAMPLE) for source in ("models", "datasets"))
-            return library.variant(VariantRequest(model=model, dataset=dataset, bits=(4, 7)[seed])).id
+            bits = 13 if id == THROWAWAY else 4  # A width that no mapping is likely to need, and so to protect.
+            return library.variant(VariantRequest(model=model, dataset=dataset, bits=bits)).id
         case "mappings":
             problem: dict[str, Any] = copy.deepcopy(PROBLEM) | {"objective": {"power_w": 1 + seed}}
             model = real_id(planner, "models", EXAMPLE)

@@ -16,6 +16,7 @@ from ..schemas import InputError
 
 DELIMITERS = ("\t", ";", ",", "|")
 SURVEYED_ROWS = 200
+FEWEST_SURE_HEADINGS = 3  # A row of fewer words may be a title.
 MAX_LINE_CHARACTERS = 2**24
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 MAYBE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -55,7 +56,8 @@ class Table:
             if row.line < self._start or cells == self.headings:
                 continue
             if len(row.cells) > self._columns.stop:
-                raise self.error(row, "it has more cells than the first row. Quote any cell that holds a separator.")
+                fix = "Quote any cell that holds a separator or a decimal comma."
+                raise self.error(row, f"it has more cells than the first row. {fix}")
             yield Row(row.line, cells + [""] * (self.width - len(cells)))
 
     def number(self, row: Row, column: int) -> float:
@@ -130,7 +132,11 @@ class Table:
 def _first_of_table(survey: list[Row]) -> Row:
     """The first row past any titles, which are narrower than the table."""
     usual_width = median_high(len(row.cells) for row in survey)
-    return next(row for row in survey if len(row.cells) >= usual_width)
+    index = next(index for index, row in enumerate(survey) if len(row.cells) >= usual_width)
+    above, first = survey[max(0, index - 1)], survey[index]
+    # Decimal commas can make every row wider than the headings, which must not then pass for a title.
+    named_above = len(above.cells) >= FEWEST_SURE_HEADINGS and not any(map(NUMBER.fullmatch, above.cells))
+    return above if named_above and any(map(NUMBER.fullmatch, first.cells)) else first
 
 
 def _margin(rows: Iterator[Row]) -> int:

@@ -41,6 +41,7 @@ def test_sizes_are_converted():
         ),
         ("network,processor,ms,time_s\na,b,1,2", "two columns give latency_ms"),
         ("network,processor,ms\na,b,1\na,b,fast", "line 3: column 'ms' holds 'fast'"),
+        ("network,processor,ms\na,b,1,5\nc,b,2,5", "line 2: it has more cells .* decimal comma"),
         ("network,processor,ms\na,b,-1", "line 2: latency_ms"),
         ("network,processor,ms\n,b,1", "line 2: network: this is required"),
         ("network,processor,ms,occupancy_ms\na,b,1,2", "line 2: a run cannot hold"),

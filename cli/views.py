@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..schemas import Answer, Fallback, Mapping, Part, Problem, Total
+from ..schemas import Answer, Fallback, Mapping, Part, Problem, Total, Workload
 from ..schemas.conditions import running_weights
 from ..schemas.explanations import Fix, Insight, Reason
 from ..schemas.problem import CARRIED_TOTALS
@@ -18,14 +18,15 @@ COLOURS = {"optimal": "green", "feasible": "yellow"}
 
 def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> None:
     console.print(_verdict(mapping, problem), style=f"bold {COLOURS.get(mapping.status, 'red')}")
-    sizes_kib = {v.id: v.weight_kib for n in problem.application.networks if n.models for v in n.variants}
+    tasks = Workload(problem.application).tasks.values()
+    sizes_kib = {(task.id, v.id): v.weight_kib for task in tasks if task.network.models for v in task.network.variants}
     scored = "validation" if sizes_kib else "accuracy"
     print_table(
         "Placement",
         ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", scored, "test"],
         [
             [
-                name, p.processor, p.precision, short(p.variant), sizes_kib.get(p.variant),
+                name, p.processor, p.precision, short(p.variant), sizes_kib.get((name, p.variant)),
                 p.latency_ms, p.basis, percent(p.accuracy), percent(p.test_accuracy),
             ]
             for name, p in mapping.placements.items()

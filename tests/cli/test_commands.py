@@ -92,6 +92,14 @@ def test_quantize_by_size_and_by_processor(fatbit, folder):
     assert json.loads((folder / "q.bin.layout.json").read_text())["tensors"][0]["offset"] == 0
 
 
+def test_each_piece_of_a_cut_model_is_shown_with_its_own_size(fatbit, folder):
+    text = (folder / "digits.yaml").read_text().replace("      deadline_ms: 10\n", "      pieces: 2\n")
+    (folder / "cut.yaml").write_text(text)
+    rows = [line.split() for line in fatbit("map cut.yaml").splitlines()]
+    first, last = (float(next(row for row in rows if row[:1] == [name])[4]) for name in ("reader.1", "reader"))
+    assert first != last
+
+
 def test_estimate_says_where_each_latency_comes_from(fatbit):
     estimates = json.loads(fatbit("estimate digits.onnx --hardware digits.yaml --json"))
     assert [(each["processor"], each["basis"]) for each in estimates] == [

@@ -5,12 +5,10 @@ The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" (
 
 from pathlib import Path
 
-import numpy as np
 import torch
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 from torch import nn
 
+from fatbit.examples.digits.make import write_digits
 from fatbit.quantizer.conversion import from_module
 from fatbit.quantizer.training import train
 from fatbit.samples import from_arrays
@@ -39,10 +37,7 @@ def fit(model: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> None:
 
 def make(folder: Path) -> None:
     torch.manual_seed(0)
-    pixels, labels = load_digits(return_X_y=True)
-    images = (pixels / 16).astype(np.float32).reshape(-1, 1, 8, 8)
-    x_train, x_test, y_train, y_test = train_test_split(images, labels, test_size=0.25, random_state=0, stratify=labels)
-    np.savez(folder / "digits.npz", x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
+    x_train, y_train = write_digits(folder)
     for name, model in (("small", classifier(4, stride=2)), ("large", classifier(32, stride=1))):
         fit(model, torch.from_numpy(x_train), torch.from_numpy(y_train))
         (folder / f"{name}.onnx").write_bytes(from_module(model, from_arrays(x_train)).SerializeToString())

@@ -39,12 +39,18 @@ def train(images: torch.Tensor, labels: torch.Tensor) -> nn.Module:
     return model.eval()
 
 
-def make(folder: Path) -> None:
-    torch.manual_seed(0)
+def write_digits(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Writes digits.npz, and returns its training part."""
     pixels, labels = load_digits(return_X_y=True)
     images = (pixels / 16).astype(np.float32).reshape(-1, 1, 8, 8)
     x_train, x_test, y_train, y_test = train_test_split(images, labels, test_size=0.25, random_state=0, stratify=labels)
     np.savez(folder / "digits.npz", x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test)
+    return x_train, y_train
+
+
+def make(folder: Path) -> None:
+    torch.manual_seed(0)
+    x_train, y_train = write_digits(folder)
     model = train(torch.from_numpy(x_train), torch.from_numpy(y_train))
     (folder / "digits.onnx").write_bytes(from_module(model, from_arrays(x_train)).SerializeToString())
 

@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto
 
 from ..schemas import InputError
-from ..schemas.models import ModelFacts, TensorFacts
+from ..schemas.models import MANIFEST_KEY, ModelFacts, TensorFacts
 from ..schemas.precision import PRECISIONS
 from .costs import LAYERS, VIEWS, macs
 from .structure import (
@@ -26,7 +26,6 @@ from .structure import (
 from .trace import Call, trace
 from .work import work
 
-MANIFEST_KEY = "fatbit.quantization"
 MAX_INPUT_ELEMENTS = 2**28
 ASSUMED_IMAGE_SIDE, ASSUMED_LENGTH = 224, 128
 IN_PLACE = VIEWS | QUANTIZATION_MARKS | {"Relu", "Clip", "LeakyRelu", "Cast", "BatchNormalization"}

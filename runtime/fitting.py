@@ -8,7 +8,8 @@ from ..rules import Layout, Violation, enforce, totals_of
 from ..rules.layout import Delivery, DeliveryKey
 from ..schemas import Condition, Fallback, Problem, Total
 from ..schemas.conditions import conceding, under
-from ..schemas.workload import US_PER_MS, microseconds
+from ..schemas.units import US_PER_MS
+from ..schemas.workload import microseconds
 
 
 def still_fits(problem: Problem, stored: Fallback, condition: Condition) -> bool:

@@ -9,8 +9,7 @@ from functools import partial
 import zenoh
 
 from ..schemas import InputError
-from ..schemas.units import MS_PER_S
-from ..schemas.workload import US_PER_MS
+from ..schemas.units import MS_PER_S, US_PER_MS
 from .line import QUEUED_BATCHES, Line
 from .options import Options
 

@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field
 from .base import Count, Document, Positive
 
 Shape = tuple[int, ...]
+MANIFEST_KEY = "fatbit.quantization"
+"""The ONNX metadata entry in which a variant's file lists its true widths."""
 
 
 class TensorFacts(Document):

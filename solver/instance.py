@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ..schemas import InputError, Mode, Problem, Total, Workload
 from ..schemas.problem import CARRIED_TOTALS
-from ..schemas.workload import US_PER_MS, Read
+from ..schemas.units import US_PER_MS
+from ..schemas.workload import Read
 from .boards import Boards, Pace
 from .options import Option, options_of
 from .routes import Topology

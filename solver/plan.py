@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..schemas import Mapping, Mode, Placement, Run, Schedule, Total, Transfer
 from ..schemas.problem import CARRIED_TOTALS
-from ..schemas.workload import US_PER_MS
+from ..schemas.units import US_PER_MS
 from .instance import Instance, Stream
 from .options import Option
 from .routes import Route

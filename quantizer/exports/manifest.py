@@ -7,9 +7,8 @@ from pydantic import Field
 
 from ...schemas import Document
 from ...schemas.errors import validated, within
+from ...schemas.models import MANIFEST_KEY
 from ...schemas.text import parse_json
-
-KEY = "fatbit.quantization"
 
 
 class StoredWeight(Document):
@@ -51,9 +50,11 @@ class Manifest(Document):
     @classmethod
     def of(cls, model: onnx.ModelProto) -> Self:
         """An empty one for a floating-point variant."""
-        with within(f"model.{KEY}"):
-            return validated(cls, parse_json(next((p.value for p in model.metadata_props if p.key == KEY), "{}")))
+        with within(f"model.{MANIFEST_KEY}"):
+            return validated(
+                cls, parse_json(next((p.value for p in model.metadata_props if p.key == MANIFEST_KEY), "{}"))
+            )
 
     def attach_to(self, model: onnx.ModelProto) -> None:
         others = {entry.key: entry.value for entry in model.metadata_props}
-        onnx.helper.set_model_props(model, others | {KEY: self.model_dump_json()})
+        onnx.helper.set_model_props(model, others | {MANIFEST_KEY: self.model_dump_json()})

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ...schemas.methods import TrainingOptions
+from ...schemas.units import BITS_PER_KIB
 from ...schemas.variants import Recipe
 from ..formats import TINY, Codes, Draft, round_through
 from ..network import Layer, Network
@@ -157,7 +158,7 @@ def _train_towards_integers(learner: Learner, progress: Progress) -> None:
 
 def _limits(network: Network, recipe: Recipe) -> Limits:
     """Each row has a float32 scale, and each layer a table of float32 levels, whose size bounds its width."""
-    total_bits = 8 * 1024 * recipe.weight_memory_kib
+    total_bits = BITS_PER_KIB * recipe.weight_memory_kib
     widths = [bits for bits in recipe.weight_widths if bits <= WIDEST]
     # In a small memory, the tables for wide codes would take the room of the codes themselves.
     widths = [bits for bits in widths if 32 * 2**bits * len(network.layers) <= total_bits / 16] or widths[:1]

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from random import Random
 
 from ...schemas import Mapping, Mode
-from ...schemas.workload import US_PER_MS
+from ...schemas.units import US_PER_MS
 from ..instance import Instance
 from ..ledger import Ledger
 from ..options import Option

@@ -33,7 +33,7 @@ def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> 
         ],
     )  # fmt: skip
     print_table("Power modes", ["board", "mode"], mapping.modes.items())
-    lacking = _lacking(problem, [*mapping.parts, *(mapping.spares or ())])
+    lacking = _lacking(problem, mapping.carried)
     print_table(
         "Totals",
         ["total", "value", "limit", "lacks"],
@@ -45,7 +45,7 @@ def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> 
     )
     if mapping.spares is not None:
         parts = problem.hardware.parts()
-        worth_naming = [name for name in (*mapping.parts, *mapping.spares) if _is_a_choice(parts[name])]
+        worth_naming = [name for name in mapping.carried if _is_a_choice(parts[name])]
         rows = [[name, "spare" if name in mapping.spares else "in use", parts[name].cost] for name in worth_naming]
         print_table("Parts to carry", ["part", "role", "cost"], rows)
     if details:

@@ -14,9 +14,7 @@ def explained(
     """The answer to the resolved `problem`, in the terms of the `submitted` one."""
     answer = Answer(**dict(mapping), id=waiting.id, fallbacks=waiting.fallbacks, notes=_notes(problem, mapping))
     if mapping.found:
-        lacking = unknown_figures(
-            problem.hardware, problem.application.periodic, [*mapping.parts, *(mapping.spares or ())]
-        )
+        lacking = unknown_figures(problem.hardware, problem.application.periodic, mapping.carried)
         tightness = insight(problem, mapping, written=submitted.hardware)
         return answer.but(
             insight=tightness.but(binding=floors.reasons(tightness.binding)),

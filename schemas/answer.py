@@ -82,6 +82,11 @@ class Mapping(Document):
     def proved(self) -> bool:
         return self.status in ("optimal", "infeasible")
 
+    @property
+    def carried(self) -> list[str]:
+        """The parts in use, and then the spares."""
+        return [*self.parts, *(self.spares or ())]
+
     def moved_from(self, other: "Mapping") -> list[str]:
         """The networks that both place, on different processors."""
         before = other.placements

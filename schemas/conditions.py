@@ -61,7 +61,7 @@ def falling_back(problem: Problem, mapping: Mapping, condition: Condition) -> Pr
     hardware = problem.hardware.but(boards=[within_reach(board) for board in problem.hardware.boards])
     unpinned = problem.but(hardware=hardware, pinned={}, survive=0, limits=_tighter(problem, condition))
     if mapping.spares is not None:
-        aboard = {*mapping.parts, *mapping.spares}
+        aboard = set(mapping.carried)
         unpinned = confined(unpinned, aboard).but(objective=running_weights(problem))
         return under(carrying(unpinned, aboard), condition)
     return under(carrying(unpinned, mapping.parts), condition)

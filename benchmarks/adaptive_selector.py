@@ -7,27 +7,31 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from fatbit.planner import Planner
-from fatbit.planner.selector import Teacher
+from fatbit.planner.selector import Solved, Teacher
 from fatbit.runtime import open_bundle
 from fatbit.runtime.decision import Decider, Situation
-from fatbit.runtime.selector import Ranker
+from fatbit.runtime.selector import Layer
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-CONDITIONS, UNSEEN = 3000, 300
+PROBLEMS = ["gesture", "swarm", "jobs/drone", "jobs/cubesat", "jobs/cubesat_swarm", "jobs/camera_site"]
+CONDITIONS, UNSEEN = 3000, 500
 
 
-def cpu_ms(decide: Callable[[Situation], object], situations: list[Situation]) -> str:
+def cpu_ms(decider: Decider, decide: Callable[[Situation], object], cases: list[Solved]) -> str:
+    """From the condition as it is reported to the checked decision."""
     times_ms = []
-    for situation in situations:
+    for case in cases:
         began = time.thread_time()
-        decide(situation)
+        decide(decider.situation(case.condition))
         times_ms.append(1000 * (time.thread_time() - began))
-    return f"{median(times_ms):.2f} | {max(times_ms):.1f}"
+    return " | ".join(f"{ms:.2f}" for ms in np.percentile(times_ms, [50, 99]))
 
 
 def compare(planner: Planner, path: Path) -> None:
@@ -36,29 +40,34 @@ def compare(planner: Planner, path: Path) -> None:
     training_s = time.process_time() - began
     bundle = open_bundle(planner.bundle(answer.id, selector=selector))
     teacher = Teacher(bundle.problem, answer, planner.store.fallbacks.of(answer.id))
-    cases = list(islice((case for case in teacher.solved(seed=1) if case.mapping.found), UNSEEN))
-    plain, learned = Decider(bundle.problem, bundle.table), Decider(bundle.problem, bundle.table, bundle.selector)
-    situations, ranker = [learned.situation(case.condition) for case in cases], Ranker(selector)
+    drawn = []
+    solved = (drawn.append(case.mapping) or case for case in teacher.solved(seed=1))
+    cases = list(islice((case for case in solved if case.mapping.found), UNSEEN))
     weights = sum(len(row) for layer in selector.layers for row in layer.weights)
     print(
         f"\n{path.name}: {len(selector.plans)} mappings, {weights:,} weights of {selector.weight_bits:.1f} bits, "
         f"{training_s:.0f} CPU s to make. The default is the {'selector' if selector.leads else 'search'}. "
-        f"{sum(case.mapping.proved for case in cases)} of {UNSEEN} answers are proved optimal. The network alone, "
-        f"median and worst ms: {cpu_ms(lambda each: ranker.rank(each.lost, each.condition), situations)}.\n"
+        f"Of {len(drawn)} conditions drawn, the solver left {sum(not each.proved for each in drawn)} unproved.\n"
     )
-    print("| Deciding by | Valid | Over the optimum | Median CPU ms | Worst |\n|---|---:|---:|---:|---:|")
+    # With equal scores the plans keep their order, which is by how often each was the best.
+    blind = Layer(weights=[[0] * len(selector.senses)] * len(selector.plans), biases=[0] * len(selector.plans))
+    plain, learned, fixed = (
+        Decider(bundle.problem, bundle.table, each) for each in (None, bundle.selector, selector.but(layers=[blind]))
+    )
+    print("| Deciding by | Valid | Over the optimum | Median CPU ms | 99th percentile |\n|---|---:|---:|---:|---:|")
     for way, decider, decide in (
         ("The best fallback that fits", plain, plain.search),
         ("The same, with the selector's mappings", learned, learned.search),
-        ("The selector's first proposal", learned, lambda each: learned.propose(each, most=1)),
-        ("Its first three", learned, learned.propose),
-        ("Those, then the search", learned, lambda each: learned.propose(each) or learned.search(each)),
+        ("The selector", learned, learned.propose),
+        ("The selector, with a fixed order for its network", fixed, fixed.propose),
+        ("Its first proposal alone", learned, partial(learned.propose, most=1)),
+        ("The first in the fixed order", fixed, partial(fixed.propose, most=1)),
     ):
         score = teacher.score(decider, decide, cases)
-        print(f"| {way} | {score.valid:.1%} | {score.excess:.2%} | {cpu_ms(decide, situations)} |", flush=True)
+        print(f"| {way} | {score.valid:.1%} | {score.excess:.2%} | {cpu_ms(decider, decide, cases)} |", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as store:
-        for problem in sys.argv[1:] or [EXAMPLES / "gesture.yaml", EXAMPLES / "swarm.yaml"]:
+        for problem in sys.argv[1:] or [EXAMPLES / f"{name}.yaml" for name in PROBLEMS]:
             compare(Planner(store), Path(problem))

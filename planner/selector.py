@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..rules import Layout, Violation, totals_of
 from ..runtime.bundle import tabulate
 from ..runtime.decision import Decider, Decision, Situation
-from ..runtime.fitting import totals_under
-from ..runtime.selector import Layer, Score, Selector, Sense, Trial, readings
+from ..runtime.fitting import Repertoire, Sieve, Totals
+from ..runtime.selector import TIE, Layer, Score, Selector, Sense, Trial, readings
+from ..runtime.timetable import Timetable
 from ..samples import from_arrays
 from ..schemas import Condition, Fallback, InputError, Mapping, Problem
 from ..schemas.answer import Switch
-from ..schemas.conditions import confined, falling_back, worst_of
+from ..schemas.conditions import confined, falling_back
 from ..schemas.methods import Options
-from ..schemas.problem import Pin
 from ..schemas.variants import Recipe
 from ..solver import solve
 from ..solver.resilience import on_board
@@ -28,8 +29,8 @@ FEWEST_CONDITIONS, MOST_CONDITIONS = 100, 100_000
 FEWEST_SOLVED = 20
 TRIAL_SHARE = 0.15
 LONGEST_SOLVE_S = 1.0
-MOST_PLANS = 256
-ECHOES, DOWN_IN_AN_ECHO = 4, 0.05
+MOST_PLANS = 512
+DRILLS, MOST_DRILLS = 15, 50_000  # Conditions that are labelled without a solve: for each lesson, and in all.
 HIDDEN = (64, 64)
 RECIPE = Recipe(method="bitnet", bits=4, options=Options(from_scratch=True, batch=128))
 
@@ -54,38 +55,36 @@ class Teacher:
 
     def solved(self, seed: int) -> Iterator[Solved]:
         """An endless series of conditions, each with the solver's answer for the whole application."""
-        random = Random(seed)
-        down_chance = 1 / max(2, sum(sense.field == "down" for sense in self.senses))  # one part on average
-        while True:
-            condition = _drawn(self.senses, random, down_chance)
-            yield Solved(condition, self._solve(self._under(condition), self._mapping))
+        for condition in _conditions(self.senses, Random(seed)):
+            problem = self._under(condition)
+            time_limit_s = min(problem.time_limit_s, LONGEST_SOLVE_S)
+            yield Solved(condition, solve(problem, hint=self._mapping, time_limit_s=time_limit_s))
 
     def teach(self, lessons: list[Solved], progress: Progress = silent) -> Selector:
-        """A classifier whose classes are the commonest of the answers."""
+        """A classifier whose classes are the solver's answers, and whose label is the cheapest of them that fits."""
         from ..quantizer import Quantizer
         from ..quantizer.perceptron import in_integers, perceptron
 
-        answers = {_outline(mapping): mapping for _, mapping in lessons}
-        common = Counter(_outline(mapping) for _, mapping in lessons).most_common(MOST_PLANS)
-        classes = {outline: number for number, (outline, _) in enumerate(common)}
+        repertoire = self._collected(lessons)
+        drills = islice(_conditions(self.senses, Random("drills")), min(DRILLS * len(lessons), MOST_DRILLS))
+        labelled = list(self._labelled(repertoire, [*(lesson.condition for lesson in lessons), *drills]))
+        useful = Counter(number for _, number in labelled).most_common(MOST_PLANS)
+        classes = {number: label for label, (number, _) in enumerate(useful)}
         if len(classes) < 2 or len(lessons) < FEWEST_SOLVED:
             raise InputError(
                 "selector",
                 f"{len(lessons)} of the conditions drawn can be mapped, in {len(classes)} way(s), which leaves too "
                 "little to learn. Draw more, prepare fallbacks so that spare parts are on board, or leave it out.",
             )
-        random = Random(0)
-        kept = [each for one in lessons if _outline(one.mapping) in classes for each in self._echoes(one, random)]
-        lost_with = self._problem.hardware.lost_with
-        inputs = np.array([readings(self.senses, lost_with(each.down), each) for each, _ in kept], np.float32)
-        labels = np.array([classes[_outline(mapping)] for _, mapping in kept])
+        inputs = np.array([sensed for sensed, number in labelled if number in classes], np.float32)
+        labels = np.array([classes[number] for _, number in labelled if number in classes])
         untrained = perceptron({"readings": len(self.senses)}, [*HIDDEN, len(classes)])
         trained = Quantizer(untrained, from_arrays(inputs, labels), progress=progress).make(RECIPE)
         return Selector(
             senses=self.senses,
             layers=[Layer(weights=w.tolist(), biases=b.tolist()) for w, b in in_integers(trained.onnx)],
             weight_bits=trained.report.weight_bits,
-            plans=[self._in_health(answers[outline]) for outline in classes],
+            plans=[repertoire.plans[number] for number in classes],
         )
 
     def examine(self, selector: Selector, cases: list[Solved]) -> Trial:
@@ -101,42 +100,66 @@ class Teacher:
         )
 
     def score(self, decider: Decider, decide: Callable[[Situation], Decision | None], cases: list[Solved]) -> Score:
+        """A decision counts as valid if the rules pass it in the very problem that the solver was given."""
         excesses = []
         for condition, best in cases:
             decision = decide(decider.situation(condition))
-            if decision is None or decision.stopped or not (plan := decider.plans[decision.plan].stored).complete:
-                continue
-            if totals := totals_under(self._problem, plan, condition):
-                excesses.append(decider.objective(totals) / best.objective - 1 if best.objective else 0)
+            timed = decision and decider.repertoire.fit(decision.plan).timed(condition)
+            if timed and timed.complete and (totals := self._totals(timed, condition)):
+                excesses.append(decider.repertoire.objective(totals) / best.objective - 1 if best.objective else 0)
         return Score(valid=len(excesses) / len(cases), excess=round(fmean(excesses or [0]), 6))
 
-    def _echoes(self, lesson: Solved, random: Random) -> Iterator[Solved]:
-        """More lessons without a solve: an answer stays the best when parts that it does not use get worse."""
-        unused = [sense for sense in self.senses if sense.field != "limits" and sense.key not in lesson.mapping.parts]
-        yield lesson
-        for _ in range(ECHOES):
-            yield Solved(worst_of([lesson.condition, _drawn(unused, random, DOWN_IN_AN_ECHO)]), lesson.mapping)
+    def _collected(self, lessons: list[Solved]) -> Repertoire:
+        """Each answer that the ones before it cannot match in its own condition."""
+        repertoire = Repertoire(self._problem)
+        for condition, answer in lessons:
+            lost = self._problem.hardware.lost_with(condition.down)
+            intact = (number for number, plan in enumerate(repertoire.plans) if lost.isdisjoint(plan.parts))
+            _, matched = repertoire.cheapest(intact, condition)
+            if matched > repertoire.objective(answer.totals) * (1 + TIE) and (plan := self._in_health(answer)):
+                repertoire.add(plan)
+        return repertoire
+
+    def _labelled(self, repertoire: Repertoire, conditions: list[Condition]) -> Iterator[tuple[list[int], int]]:
+        """The network's inputs, with the cheapest plan that fits. That is far quicker than a solve."""
+        sieve = Sieve(repertoire, sorted(range(len(repertoire.plans)), key=repertoire.floors.__getitem__))
+        for condition in conditions:
+            lost = self._problem.hardware.lost_with(condition.down)
+            best, _ = repertoire.cheapest(sieve.passing(lost, condition), condition)
+            if best is not None:
+                yield readings(self.senses, lost, condition), best
 
     def _under(self, condition: Condition) -> Problem:
         return confined(falling_back(self._problem, self._mapping, condition), self._aboard)
 
-    def _solve(self, problem: Problem, hint: Mapping) -> Mapping:
-        return solve(problem, hint=hint, time_limit_s=min(problem.time_limit_s, LONGEST_SOLVE_S))
+    def _totals(self, plan: Mapping, condition: Condition) -> Totals | None:
+        """By the rules themselves, and None if it breaks one."""
+        try:
+            return totals_of(self._under(condition), plan)
+        except Violation:
+            return None
 
-    def _in_health(self, answer: Mapping) -> Fallback:
-        """The same choices without the delays of the condition that they were made for, since a check only adds any."""
-        problem = confined(self._healthy, answer.parts)
-        boards = [b.but(modes=[m for m in b.modes if m.id == answer.modes[b.id]]) for b in problem.hardware.boards]
-        pins = {task: Pin(processor=p.processor, variant=p.variant) for task, p in answer.placements.items()}
-        quicker = self._solve(problem.but(hardware=problem.hardware.but(boards=boards), pinned=pins), answer)
-        loaded = defaultdict(list)  # No memory was set aside for what the mapping does not hold already.
+    def _in_health(self, answer: Mapping) -> Fallback | None:
+        """The same choices and order, without the delays of the condition that they were made for."""
+        timetable = Timetable(layout := Layout(self._problem, answer))
+        timing = timetable.timing(Condition())
+        plan = timing and Fallback.of(answer).but(schedule=timetable.schedule(timing))
+        if plan is None or (totals := self._totals(plan, Condition())) is None:
+            return None
+        placements, loaded = {}, defaultdict(list)
         for task, now in answer.placements.items():
-            before = self._mapping.placements[task]
+            placements[task], before = (
+                now.but(latency_ms=layout.placed[task].latency_ms),
+                self._mapping.placements[task],
+            )
             if (now.processor, now.variant) != (before.processor, before.variant):
-                loaded[now.processor].append(task)
-        return Fallback.of(quicker if quicker.found else answer).but(
+                loaded[now.processor].append(task)  # No memory was set aside for what the mapping does not hold.
+        return plan.but(
             status="feasible",
+            objective=sum(weight * totals[total] for total, weight in self._healthy.weights.items() if weight),
             bound=None,
+            totals=totals,
+            placements=placements,
             moved=answer.moved_from(self._mapping),
             switch=Switch(loaded=loaded, time_ms=None),
         )
@@ -171,18 +194,13 @@ def _senses(problem: Problem, mapping: Mapping) -> Iterator[Sense]:
         yield Sense(field="limits", key=budget, ample=RANGES["limits"][1] * mapping.totals[budget])
 
 
-def _drawn(senses: list[Sense], random: Random, down_chance: float) -> Condition:
-    """Figures are uniform in their logarithm."""
+def _conditions(senses: list[Sense], random: Random) -> Iterator[Condition]:
+    """An endless series. One part is down on average, and figures are uniform in their logarithm."""
     fallible = [sense.key for sense in senses if sense.field == "down"]
-    figures = defaultdict(dict)
-    for sense in senses:
-        if sense.field != "down" and random.random() < CHANCE:
-            least, most = RANGES[sense.field]
-            figures[sense.field][sense.key] = sense.ample * (least / most) ** random.random()
-    return Condition(down=[part for part in fallible if random.random() < down_chance], **figures)
-
-
-def _outline(mapping: Mapping) -> tuple[frozenset, ...]:
-    """What two answers share if they differ only in their timing."""
-    placed = frozenset((task, p.processor, p.variant) for task, p in mapping.placements.items())
-    return placed, frozenset(mapping.modes.items()), frozenset(mapping.parts)
+    while True:
+        figures = defaultdict(dict)
+        for sense in senses:
+            if sense.field != "down" and random.random() < CHANCE:
+                least, most = RANGES[sense.field]
+                figures[sense.field][sense.key] = sense.ample * (least / most) ** random.random()
+        yield Condition(down=[part for part in fallible if random.random() < 1 / max(2, len(fallible))], **figures)

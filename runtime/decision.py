@@ -6,18 +6,18 @@ from itertools import islice
 from math import ceil
 from typing import Literal, NamedTuple
 
-from ..schemas import Condition, Fallback, Problem, Total, Workload
-from ..schemas.conditions import FIGURES, conceding, condition_of, running_weights
+from ..schemas import Condition, Fallback, Problem, Workload
+from ..schemas.conditions import FIGURES, conceding, condition_of
 from ..schemas.units import MS_PER_S
 from .agenda import PATIENCE_S
 from .bundle import Table
-from .fitting import still_fits
+from .fitting import Repertoire, Sieve
 from .plan import Pair, Plan
 from .selector import Ranker, Selector
 
 # An application without rates is repeated, with this much room beside its slowest plan's latency.
 REPEAT_FACTOR, REPEAT_MARGIN_MS = 1.25, 10
-MOST_PROPOSALS = 3  # that are checked, before the search takes over
+SHORTLIST = 4  # how many of the selector's proposals are checked
 
 Basis = Literal["table", "selector", "fits", "partial", "nearest"]
 
@@ -47,10 +47,11 @@ class Decider:
 
     def __init__(self, problem: Problem, table: Table, selector: Selector | None = None) -> None:
         self._problem = problem
-        self._weights = running_weights(problem) if problem.survive else problem.weights
         self._ranker = Ranker(selector) if selector else None
         self._selector_leads, self._first_learned = bool(selector and selector.leads), len(table.plans)
         plans = [*table.plans, *(selector.plans if selector else ())]
+        self.repertoire = Repertoire(problem, plans)
+        self._sieve = Sieve(self.repertoire, range(self._first_learned, len(plans)))
         self._boards = {board.id for board in problem.hardware.boards}
         self._workloads: dict[object, Workload] = {}
         slowest_ms = max(stored.totals["latency_ms"] for stored in plans)
@@ -86,34 +87,45 @@ class Decider:
     def decide(self, situation: Situation) -> Decision:
         """The table's answer if the situation was foreseen, and otherwise the best that the stored plans allow."""
         number = self._foreseen.get(situation[:2])
-        if number is not None and not self.plans[number].casualties(situation.lost, situation.cut):
+        if number is not None and self._intact(number, situation):
             return Decision(number, frozenset(), "table")
         return self._unforeseen(situation)
 
-    def propose(self, situation: Situation, most: int = MOST_PROPOSALS) -> Decision | None:
-        """The first of the selector's few best plans that obeys the rules here. Those on lost parts do not count."""
+    def propose(self, situation: Situation, most: int = SHORTLIST) -> Decision | None:
+        """Of the plans that pass the sieve, the selector's few favourites are checked, and the cheapest is taken."""
+        if not self._ranker:
+            return None
         condition = situation.condition
-        ranked = self._ranker.rank(situation.lost, condition) if self._ranker else ()
-        numbers = (self._first_learned + index for index in ranked)
-        whole = (number for number in numbers if not self.plans[number].casualties(situation.lost, situation.cut))
-        for number in islice(whole, most):
-            if still_fits(self._problem, self.plans[number].stored, condition):
-                return Decision(number, frozenset(), "selector")
-        return None
+        passing = [number - self._first_learned for number in self._sieve.passing(situation.lost, condition)]
+        ranked = (self._first_learned + index for index in self._ranker.rank(passing, situation.lost, condition))
+        shortlist = islice((number for number in ranked if self._intact(number, situation)), most)
+        best, _ = self.repertoire.cheapest(shortlist, condition)
+        return None if best is None else Decision(best, frozenset(), "selector")
 
     def search(self, situation: Situation) -> Decision:
+        """The cheapest plan that runs the whole application here, or else the one that keeps the most of it."""
+        best = None
+        if situation.figures:
+            condition, repertoire = situation.condition, self.repertoire
+            numbers = (*range(self._first_learned), *self._sieve.passing(situation.lost, condition))
+            whole = [n for n in numbers if repertoire.plans[n].complete and self._intact(n, situation)]
+            best, _ = repertoire.cheapest(sorted(whole, key=repertoire.floors.__getitem__), condition)
+        return self._salvage(situation) if best is None else Decision(best, frozenset(), "fits")
+
+    def _salvage(self, situation: Situation) -> Decision:
         """Each plan is a candidate, without whatever the lost parts take from it."""
         candidates = []
         for number, plan in enumerate(self.plans):
             stopped = plan.casualties(situation.lost, situation.cut)
             candidates.append(Decision(number, stopped, "partial" if stopped else "fits"))
-        candidates.sort(key=self._worth, reverse=True)
-        running = [candidate for candidate in candidates if self._worth(candidate)[0]]
+        worth = {candidate: self._worth(candidate, situation) for candidate in candidates}
+        candidates.sort(key=worth.__getitem__, reverse=True)
+        running = [candidate for candidate in candidates if worth[candidate][0]]
         if not situation.figures or not running:
             return candidates[0]
         condition = situation.condition
         for candidate in running:
-            if still_fits(self._problem, self.plans[candidate.plan].stored, condition):
+            if self.repertoire.fit(candidate.plan).totals_under(condition):
                 return candidate
 
         def excess(candidate: Decision) -> float:
@@ -122,21 +134,23 @@ class Decider:
 
         return min(running, key=excess)._replace(basis="nearest")
 
-    def objective(self, totals: dict[Total, float]) -> float:
-        """What fallbacks minimise. With `survive` that leaves out the hardware, which is paid for by now."""
-        return sum(weight * totals.get(total, 0) for total, weight in self._weights.items())
-
     def _choose(self, situation: Situation) -> Decision:
         """Without figures every whole plan fits and its objective is known, so no selector could beat the search."""
         proposal = self.propose(situation) if self._selector_leads and situation.figures else None
         return proposal or self.search(situation)
 
-    def _worth(self, candidate: Decision) -> tuple[list[float], int, bool, float]:
-        """Higher priorities kept, then fewer networks reduced, then a whole plan, then a lower objective."""
+    def _intact(self, number: int, situation: Situation) -> bool:
+        """Whether a plan has all its parts. One that has lost only an optional input has no casualties, yet is not."""
+        plan, (lost, _, cut) = self.plans[number], situation
+        severed = cut and any(route.broken(lost, cut) for route in plan.routes.values())
+        return lost.isdisjoint(plan.stored.parts) and not severed
+
+    def _worth(self, candidate: Decision, situation: Situation) -> tuple[list[float], int, bool, bool, float]:
+        """Higher priorities kept, then fewer networks reduced, then a plan that lost less, then a lower objective."""
         plan = self.plans[candidate.plan]
         kept = [task.network.priority for name, task in plan.workload.tasks.items() if name not in candidate.stopped]
-        objective = self.objective(plan.stored.totals)
-        return sorted(kept, reverse=True), -len(plan.stored.reduced), not candidate.stopped, -objective
+        intact, objective = self._intact(candidate.plan, situation), self.repertoire.floors[candidate.plan]
+        return sorted(kept, reverse=True), -len(plan.stored.reduced), not candidate.stopped, intact, -objective
 
     def _workload(self, stored: Fallback) -> Workload:
         """Most plans concede the same, or nothing, and share one."""

@@ -1,74 +1,161 @@
 """Whether a stored mapping still holds with less speed, bandwidth, memory or power than it was made for."""
 
-from collections import defaultdict
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence, Set
+from math import inf
 
-from ..rules import Layout, Violation, enforce, totals_of
-from ..rules.layout import Delivery, DeliveryKey
+import numpy as np
+
+from ..rules import Layout, Violation
+from ..rules.placement import exceeds, holdings
+from ..rules.totals import against_limits, run_energy_mj, totals
+from ..rules.transfers import channels, check_bandwidth
 from ..schemas import Condition, Fallback, Problem, Total
-from ..schemas.conditions import conceding, under
+from ..schemas.conditions import FIGURES, conceding, running_weights
 from ..schemas.units import US_PER_MS
-from ..schemas.workload import microseconds
+from .timetable import Timetable
+
+Totals = dict[Total, float]
+Figure = tuple[str, str]
+"""A field of a condition, and a key in it."""
 
 
-def still_fits(problem: Problem, stored: Fallback, condition: Condition) -> bool:
-    return totals_under(problem, stored, condition) is not None
+class Fit:
+    """The rules that a figure can break, worked out once for one mapping. It has passed the others when it was made."""
+
+    def __init__(self, problem: Problem, stored: Fallback) -> None:
+        if not stored.complete:
+            problem = conceding(problem, stored.given_up, stored.reduced, stored.rates_hz)
+        self._layout = layout = Layout(problem, stored)
+        self._stored = stored
+        self._timetable = Timetable(layout)
+        self._totals = totals(layout)
+        self._counted = against_limits(layout, self._totals)
+        deadlines_ms = {name: task.network.deadline_ms for name, task in layout.workload.tasks.items()}
+        self._deadlines_ms = {name: ms for name, ms in deadlines_ms.items() if ms is not None}
+        self._drawn: Total = "power_w" if layout.period_us else "energy_mj"
+        per_mj = US_PER_MS / layout.period_us if layout.period_us else 1
+        self._draws = {host: per_mj * sum(map(run_energy_mj, placed)) for host, placed in layout.on.items()}
+        self._routed = {link.id for delivery in layout.deliveries.values() for link in delivery.links}
+        self._sound = _keeps_to_its_links(layout)
+        self.needs = _needs(layout) | {("limits", t): x for t, x in self._counted.items() if t != "latency_ms"}
+        """By figure, a value below which the mapping cannot hold. For memory that is the whole rule."""
+
+    def totals_under(self, condition: Condition) -> Totals | None:
+        """None if it breaks a rule. Lost parts are left aside."""
+        if any(exceeds(self.needs.get(figure, 0), left) for figure, left in _figures(condition)):
+            return None
+        speed = condition.speed
+        extra = sum(draw * (1 / speed[host] - 1) for host, draw in self._draws.items() if host in speed)
+        changed: Totals = {self._drawn: self._totals[self._drawn] + extra}
+        if self._over_a_limit(changed, condition):
+            return None
+        if not self._stands_in(condition):
+            if (latency_ms := self._latency_ms(condition)) is None:
+                return None
+            changed["latency_ms"] = latency_ms
+        return None if self._over_a_limit(self._counted | changed, condition) else self._totals | changed
+
+    def timed(self, condition: Condition) -> Fallback | None:
+        """The mapping with the schedule that `totals_under` goes by, if there is one."""
+        if self._stands_in(condition):
+            return self._stored
+        timing = self._timetable.timing(condition)
+        return timing and self._stored.but(schedule=self._timetable.schedule(timing))
+
+    def _latency_ms(self, condition: Condition) -> float | None:
+        if (timing := self._timetable.timing(condition)) is None:
+            return None
+        if any(exceeds(timing.responses_us[name] / US_PER_MS, ms) for name, ms in self._deadlines_ms.items()):
+            return None
+        return max(timing.responses_us.values()) / US_PER_MS
+
+    def _over_a_limit(self, amounts: Totals, condition: Condition) -> bool:
+        limits = (*self._layout.problem.limits.items(), *condition.limits.items())
+        return any(exceeds(amounts.get(total, 0), limit) for total, limit in limits)
+
+    def _stands_in(self, condition: Condition) -> bool:
+        """Whether the stored schedule needs no change. It may share links in ways that a timetable cannot express."""
+        untouched = self._draws.keys().isdisjoint(condition.speed) and self._routed.isdisjoint(condition.bandwidth)
+        return untouched and self._sound
 
 
-def totals_under(problem: Problem, stored: Fallback, condition: Condition) -> dict[Total, float] | None:
-    """None if it breaks a rule. Lost parts are left aside, and a run may start late, as it would when running."""
-    left = under(problem.but(pinned={}, survive=0), condition.but(down=[]))
-    if not stored.complete:
-        left = conceding(left, stored.given_up, stored.reduced, stored.rates_hz)
-    with suppress(Violation):
-        return enforce(delayed(left, stored))
-    with suppress(Violation):  # `delayed` gives a link to one transfer at a time, where several may have shared it
-        return totals_of(left, stored)
-    return None
+class Repertoire:
+    """Stored mappings by number. The fit of each is worked out when it is first needed."""
+
+    def __init__(self, problem: Problem, plans: Iterable[Fallback] = ()) -> None:
+        self._problem, self._fits = problem, dict[int, Fit]()
+        self._weights = running_weights(problem) if problem.survive else problem.weights
+        self.plans: list[Fallback] = []
+        self.floors: list[float] = []
+        """Each one's objective as planned. Less speed or bandwidth than was planned for can only raise it."""
+        for stored in plans:
+            self.add(stored)
+
+    def add(self, stored: Fallback) -> None:
+        self.plans.append(stored)
+        self.floors.append(self.objective(stored.totals))
+
+    def fit(self, number: int) -> Fit:
+        if number not in self._fits:
+            self._fits[number] = Fit(self._problem, self.plans[number])
+        return self._fits[number]
+
+    def objective(self, totals: Totals) -> float:
+        """What fallbacks minimise. With `survive` that leaves out the hardware, which is paid for by now."""
+        return sum(weight * totals.get(total, 0) for total, weight in self._weights.items())
+
+    def cheapest(self, numbers: Iterable[int], condition: Condition) -> tuple[int | None, float]:
+        """Of those that hold in the condition, the first with the lowest objective there, and that objective."""
+        best, lowest = None, inf
+        for number in numbers:
+            totals = self.fit(number).totals_under(condition) if self.floors[number] < lowest else None
+            if totals and (objective := self.objective(totals)) < lowest:
+                best, lowest = number, objective
+        return best, lowest
 
 
-def delayed(problem: Problem, stored: Fallback) -> Layout:
-    """The same runs and transfers in the same order, each put off until its inputs and its hardware are there."""
-    layout = Layout(problem, stored)
-    _Sweep(layout).delay_all()
-    return layout
+class Sieve:
+    """Passes over, all at once, the mappings that use a lost part or need more of a figure than is left."""
 
-
-class _Sweep:
-    """One pass through a period, which moves the starts in a layout."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._free_us: dict[object, int] = defaultdict(int)  # by processor, and by channel of a link
-        self._resident: dict[str, tuple[str, str]] = {}
-        self._reads = {(name, f.number): f.reads for name, task in layout.workload.tasks.items() for f in task.frames}
-
-    def delay_all(self) -> None:
-        layout = self._layout
-        position = {name: index for index, name in enumerate((*layout.workload.feeds, *layout.workload.tasks))}
-        steps = [((at_us, position[key[0]], 0), partial(self._run, key)) for key, at_us in layout.starts_us.items()]
-        steps += [((d.start_us, position[key[0]], 1), partial(self._send, key)) for key, d in layout.deliveries.items()]
-        for _, delay in sorted(steps, key=lambda step: step[0]):
-            delay()
-
-    def _run(self, key: tuple[str, int]) -> None:
-        layout, placed = self._layout, self._layout.placed[key[0]]
-        host = placed.processor.id
-        switch_us = placed.switch_us if self._resident.get(host, placed.resident) != placed.resident else 0
-        arrivals_us = [layout.arrival_us(key[0], read) for read in self._reads[key]]
-        layout.starts_us[key] = max(layout.starts_us[key], self._free_us[host] + switch_us, *arrivals_us)
-        self._free_us[host], self._resident[host] = layout.starts_us[key] + placed.occupancy_us, placed.resident
-
-    def _send(self, key: DeliveryKey) -> None:
-        layout, delivery = self._layout, self._layout.deliveries[key]
-        channels = [
-            (link.id, None if link.sharing == "one_channel" else origin)
-            for link, origin in zip(delivery.links, delivery.nodes, strict=False)
-            if link.sharing != "unlimited"
+    def __init__(self, repertoire: Repertoire, numbers: Sequence[int]) -> None:
+        self._numbers = np.array(numbers, np.int64)
+        needs = [
+            repertoire.fit(number).needs | {("down", part): 1.0 for part in repertoire.plans[number].parts}
+            for number in numbers
         ]
-        ready_us = layout.ready_us(delivery.stated.source, delivery.stated.frame)
-        start_us = max(delivery.start_us, ready_us, *(self._free_us[channel] for channel in channels))
-        self._free_us.update(dict.fromkeys(channels, start_us + microseconds(delivery.flow_ms)))
-        stated = delivery.stated.but(start_ms=start_us / US_PER_MS)
-        layout.deliveries[key] = Delivery(stated, delivery.links, delivery.nodes, delivery.bits)
+        self._needs = {figure: np.array([each.get(figure, 0) for each in needs]) for figure in set().union(*needs)}
+
+    def passing(self, lost: Set[str], condition: Condition) -> list[int]:
+        short = np.zeros(len(self._numbers), bool)
+        for figure, left in (*_figures(condition), *((("down", part), 0) for part in lost)):
+            if figure in self._needs:
+                short |= exceeds(self._needs[figure], left)  # type: ignore
+        return self._numbers[~short].tolist()
+
+
+def _figures(condition: Condition) -> Iterator[tuple[Figure, float]]:
+    return (((name, key), left) for name in FIGURES for key, left in getattr(condition, name).items())
+
+
+def _keeps_to_its_links(layout: Layout) -> bool:
+    """Transfers that were planned over a weak link flow faster in full health, and may then overfill another."""
+    try:
+        check_bandwidth(layout)
+    except Violation:
+        return False
+    return True
+
+
+def _needs(layout: Layout) -> dict[Figure, float]:
+    """The share of each memory that is taken, and of each processor's and link's time."""
+    memories = (held for held in holdings(layout) if held.capacity == "memory_mib" and held.used)
+    needs = {("memory", held.part): held.used / held.available for held in memories}
+    if layout.period_us:
+        period_ms = layout.period_us / US_PER_MS
+        for host, placed in layout.on.items():
+            needs["speed", host] = sum(len(each.task.frames) * each.occupancy_ms for each in placed) / period_ms
+        for link, sent in channels(layout):
+            if link.sharing != "unlimited":
+                load = sum(each.flow_ms * each.mbps for each in sent) / link.bandwidth_mbps / period_ms
+                needs["bandwidth", link.id] = max(load, needs.get(("bandwidth", link.id), 0))
+    return needs

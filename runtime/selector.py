@@ -9,6 +9,7 @@ import numpy as np
 from ..schemas import Condition, Document, Fallback
 
 FULL_SCALE = 255
+TIE = 1e-3  # Objectives this close on average count as equal, and the quicker way of deciding wins.
 
 
 class Sense(Document):
@@ -44,7 +45,7 @@ class Trial(Document):
     search: Score
     """The best that fits among those and the selector's mappings."""
     selector: Score
-    """The first of its proposals that passes the check."""
+    """The cheapest of its few proposals that passes the check."""
     with_search: Score
     """The same, or the search's answer if none passes."""
 
@@ -56,13 +57,13 @@ class Selector(Document):
     layers: list[Layer]
     weight_bits: float
     plans: list[Fallback]
-    """The solver's commonest answers, each scheduled for parts in full health."""
+    """The solver's most useful answers, each scheduled for parts in full health."""
     trial: Trial | None = None
 
     @property
     def leads(self) -> bool:
         """Whether it is asked before the search. That is so unless its trial found the search's mappings better."""
-        return self.trial is None or self.trial.with_search.excess <= self.trial.search.excess
+        return self.trial is None or self.trial.with_search.excess <= self.trial.search.excess + TIE
 
 
 class Ranker:
@@ -72,12 +73,12 @@ class Ranker:
         self._senses = selector.senses
         self._layers = [(np.array(each.weights, np.int64), np.array(each.biases, np.int64)) for each in selector.layers]
 
-    def rank(self, lost: Set[str], condition: Condition) -> list[int]:
-        """Indices into the selector's plans, the most promising first."""
+    def rank(self, among: list[int], lost: Set[str], condition: Condition) -> list[int]:
+        """These indices into the selector's plans, the most promising first."""
         scores = np.array(readings(self._senses, lost, condition), np.int64)
         for weights, biases in self._layers:
             scores = weights @ np.maximum(scores, 0) + biases
-        return np.argsort(-scores, kind="stable").tolist()
+        return [among[place] for place in np.argsort(-scores[among], kind="stable").tolist()]
 
 
 def readings(senses: Sequence[Sense], lost: Set[str], condition: Condition) -> list[int]:

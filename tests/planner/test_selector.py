@@ -13,7 +13,7 @@ GESTURE = Path(__file__).parents[2] / "examples" / "gesture.yaml"
 
 
 def test_a_selector_learns_the_solvers_answers_and_ships_in_the_bundle(tmp_path, monkeypatch):
-    monkeypatch.setattr(selector, "RECIPE", selector.RECIPE.but(options=Options(from_scratch=True, epochs=25)))
+    monkeypatch.setattr(selector, "RECIPE", selector.RECIPE.but(options=Options(from_scratch=True, epochs=10)))
     planner = Planner(tmp_path)
     answer = planner.map(GESTURE)
     bundle = open_bundle(planner.bundle(answer.id, selector=planner.selector(answer.id, 250)))
@@ -22,8 +22,8 @@ def test_a_selector_learns_the_solvers_answers_and_ships_in_the_bundle(tmp_path,
     assert all(fits(bundle.problem, plan) and {*plan.parts} <= {*answer.on_board.parts} for plan in learned.plans)
     assert trial.conditions > 15
     assert trial.search.valid == trial.with_search.valid >= max(trial.table.valid, trial.selector.valid)
-    assert trial.selector.valid > 0.7
-    assert -1e-3 < trial.selector.excess < 0.1
+    assert trial.selector.valid > 0.85
+    assert -1e-3 < trial.selector.excess < 0.05
 
 
 def test_a_selector_needs_something_to_learn(tmp_path):

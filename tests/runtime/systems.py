@@ -6,11 +6,11 @@ import numpy as np
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
-from fatbit.rules import totals_of
+from fatbit.rules import Layout, totals_of
 from fatbit.runtime import open_bundle, write_bundle
 from fatbit.runtime.decision import Decider
-from fatbit.runtime.fitting import delayed
-from fatbit.schemas import Fallback, Placement, Problem, Run, Schedule, Transfer, Workload
+from fatbit.runtime.timetable import Timetable
+from fatbit.schemas import Condition, Fallback, Placement, Problem, Run, Schedule, Transfer, Workload
 from fatbit.schemas.conditions import conceding
 
 # The camera's host cannot compute. `fast` is the cheaper place for both networks, and `spare` can take them over.
@@ -78,13 +78,8 @@ def scheduled(problem, hosts, routes=None, down=(), scenarios=(), given_up=()):
         scenarios=scenarios,
         given_up=given_up,
     )
-    layout = delayed(problem, draft)
-    runs = [
-        Run(network=task, frame=frame, start_ms=start_us / 1000, end_ms=layout.ready_us(task, frame) / 1000)
-        for (task, frame), start_us in layout.starts_us.items()
-    ]
-    schedule = Schedule(runs=runs, transfers=[delivery.stated for delivery in layout.deliveries.values()])
-    mapping = draft.but(parts=sorted(layout.in_use), schedule=schedule)
+    timetable = Timetable(layout := Layout(problem, draft))
+    mapping = draft.but(parts=sorted(layout.in_use), schedule=timetable.schedule(timetable.timing(Condition())))
     totals = totals_of(problem, mapping)
     return mapping.but(totals=totals, objective=totals.get("power_w"))
 

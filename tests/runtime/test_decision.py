@@ -2,7 +2,9 @@ import pytest
 
 from fatbit.schemas import Condition
 from fatbit.schemas.conditions import condition_of
-from tests.runtime.systems import SOLVED, TRIANGLE, decider_of, solved
+from tests.runtime.systems import SOLVED, TRIANGLE, decider_of, scheduled, solved
+
+FAST, SPARE = (dict.fromkeys(["detect", "label"], host) for host in ("fast", "spare"))
 
 
 def decided(system=SOLVED, **condition):
@@ -61,3 +63,28 @@ def test_without_a_fallback_whatever_still_can_runs_on():
     assert decided(solved(TRIANGLE, split), down=["fast"]) == ("partial", {})
     optional = TRIANGLE.replace("inputs: [detect]", "inputs: [camera, {from: detect, optional: true}]")
     assert decided(solved(optional, split), down=["fast"]) == ("partial", {"label": "spare"})
+
+
+def test_a_plan_that_has_all_its_inputs_beats_a_cheaper_one_that_has_lost_an_optional_one():
+    optional = TRIANGLE.replace("inputs: [detect]", "inputs: [camera, {from: detect, optional: true}]")
+    problem, split, _ = solved(optional, {"detect": "fast", "label": "spare"})
+    system = problem, split, [scheduled(problem, SPARE, down=["fast"])]
+    assert decided(system, down=["fast_spare"]) == ("fits", SPARE)
+    assert decided(system, down=["fast_spare"], speed={"fast": 0.9}) == ("fits", SPARE)
+
+
+def test_plans_are_compared_by_what_they_cost_in_the_condition():
+    """At half its speed `fast` draws 4 W, and `spare` 6.5 W. At a quarter, it draws 8 W and still keeps up."""
+    problem, fast, _ = solved(TRIANGLE.replace("deadline_ms: 12", "deadline_ms: 50"), FAST)
+    system = problem, fast, [scheduled(problem, SPARE, down=["fast"])]
+    assert decided(system, speed={"fast": 0.5}) == ("fits", FAST)
+    assert decided(system, speed={"fast": 0.25}) == ("fits", SPARE)
+
+
+@pytest.mark.parametrize("figures", [{}, {"speed": {"fast": 0.9}}])
+def test_hardware_that_was_bought_to_survive_is_no_reason_to_prefer_a_plan(figures):
+    priced = TRIANGLE.replace("{id: fast, ", "{id: fast, cost: 100, ") + "objective: {cost: 1}\n"
+    for survive, expected in ((0, SPARE), (1, FAST)):
+        problem, fast, _ = solved(f"{priced}survive: {survive}", FAST)
+        system = problem, fast, [scheduled(problem, SPARE, down=["fast"])]
+        assert decided(system, down=["fast_spare"], **figures) == ("fits", expected)

@@ -1,8 +1,8 @@
 import pytest
 
 from fatbit.runtime import open_bundle, write_bundle
-from fatbit.runtime.decision import Decider
-from fatbit.runtime.selector import Layer, Score, Selector, Sense, Trial, readings
+from fatbit.runtime.decision import SHORTLIST, Decider
+from fatbit.runtime.selector import Layer, Ranker, Score, Selector, Sense, Trial, readings
 from fatbit.schemas import Condition
 from tests.runtime.systems import SOLVED, scheduled
 
@@ -32,8 +32,23 @@ def decided(selector, **condition):
 
 
 def test_the_ranking_follows_what_is_sensed():
-    assert decided(selector(SPLIT, SPARE), speed={"fast": 0.3}) == ("selector", SPLIT)
-    assert decided(selector(SPLIT, SPARE), speed={"fast": 0.2}) == ("selector", SPARE)
+    ranker = Ranker(selector(SPLIT, FAST, SPARE))
+    assert ranker.rank([0, 1, 2], set(), Condition(speed={"fast": 0.3})) == [0, 1, 2]
+    assert ranker.rank([0, 1, 2], set(), Condition(speed={"fast": 0.2})) == [2, 0, 1]
+    assert ranker.rank([1, 2], set(), Condition(speed={"fast": 0.3})) == [1, 2]
+
+
+def test_the_cheapest_of_the_shortlist_is_taken_and_nothing_beyond_it():
+    assert decided(selector(SPLIT, SPARE), speed={"fast": 0.9}) == ("selector", SPLIT)
+    assert decided(selector(SPLIT, SPARE), speed={"fast": 0.3}) == ("selector", SPARE)
+    assert decided(selector(*[SPLIT] * (SHORTLIST - 1), FAST), speed={"fast": 0.9}) == ("selector", FAST)
+    assert decided(selector(*[SPLIT] * SHORTLIST, FAST), speed={"fast": 0.9}) == ("selector", SPLIT)
+
+
+def test_what_the_sieve_stops_takes_no_place_on_the_shortlist():
+    crowded = selector(*[FAST] * SHORTLIST, SPARE)
+    assert decided(crowded, speed={"spare": 0.9}, down=["host_fast"]) == ("selector", SPARE)
+    assert decided(selector(*[SPARE] * SHORTLIST, FAST), speed={"spare": 0.3}) == ("selector", FAST)
 
 
 def test_a_proposal_that_breaks_a_rule_or_uses_a_lost_part_is_passed_over():
@@ -46,8 +61,8 @@ def test_the_table_answers_what_it_foresaw_and_catches_what_the_selector_misses(
     assert decided(selector(SPLIT, SPARE), limits={"power_w": 1.6}) == ("fits", {"detect": "fast"})
 
 
-@pytest.mark.parametrize(("excess", "expected"), [(0.01, ("selector", SPLIT)), (0.03, ("fits", FAST))])
-def test_whichever_did_better_in_the_trial_is_asked_first(excess, expected):
+@pytest.mark.parametrize(("excess", "expected"), [(0.0205, ("selector", SPLIT)), (0.03, ("fits", FAST))])
+def test_the_selector_is_asked_first_unless_the_search_did_better_in_the_trial(excess, expected):
     searched, learned = Score(valid=1, excess=0.02), Score(valid=1, excess=excess)
     trial = Trial(conditions=100, table=searched, search=searched, selector=learned, with_search=learned)
     assert decided(selector(SPLIT, SPARE, trial=trial), speed={"fast": 0.9}) == expected

@@ -107,6 +107,16 @@ def test_a_problem_starts_from_the_catalogue_with_its_own_files(page, service):
     expect(page.locator(".xtitle")).to_contain_text(["Packed weights (KiB)", "Layer"])
 
 
+def test_a_section_in_another_file_is_asked_for_and_then_used(page, service):
+    whole = easy_problem(fallbacks={"depth": 0})
+    solve(page, service, "# hardware: old.yaml\n" + yaml.safe_dump(whole | {"hardware": "parts/my box.yaml"}))
+    expect(page.get_by_role("alert")).to_contain_text("cannot read my box.yaml")
+    page.locator("input[type=file]").set_input_files([file("my box.yaml", yaml.safe_dump(whole).encode())])
+    expect(page.locator(".aside .badge")).to_have_text(["parts/my box.yaml"])
+    press(page, "Solve")
+    expect(running_on(page, "npu")).to_have_text(["detector", "classifier"])
+
+
 def test_a_long_solve_is_watched_and_stopped(page, service):
     solve(page, service, json.dumps(hard_problem()))
     expect(page.locator(".page")).to_contain_text("The best so far")

@@ -4,6 +4,7 @@ import { get, send, upload } from "./api.js";
 
 // A key that names files with its value, and the paths in such an entry, quoted or not.
 const NAMED_FILE = /\b(?:model|dataset|timings)"?: *(?:"[^"\n]+"|'[^'\n]+'|\[[^\]\n]+\]|[^\n,}#]+)/g;
+const NAMED_SECTION = /\b(?:hardware|application)(?<!#.*)"?: *["']?[^\n#{}[\],"']+\.(?:ya?ml|json)\b["']?/gi;
 const PATH = /(?<=[:,[] *)(?:"([^"]+)"|'([^']+)'|[^\s,[\]](?:[^,\]]*[^\s,\]])?)/g;
 
 const MOST_CHARACTERS_KEPT = 2e6; // Browsers store about 5 MB. A longer problem lasts until the page is reloaded.
@@ -26,7 +27,11 @@ export function replace(name, text, mapping = null) {
 
 export const nameOf = (mapping) => localStorage.getItem(`name ${mapping}`) ?? `Mapping ${mapping.slice(0, 8)}`;
 
-export const giveName = (mapping, name) => localStorage.setItem(`name ${mapping}`, name);
+/** Goes to a mapping's page, and knows it by that name from now on. */
+export function visit(mapping, name) {
+  localStorage.setItem(`name ${mapping}`, name);
+  location.hash = `mappings/${mapping}`;
+}
 
 /** Uploads models and data sets, and gives their records. A model's `.onnx.data` goes with it. */
 export async function uploadAll(files) {
@@ -38,13 +43,23 @@ export async function uploadAll(files) {
   return stored;
 }
 
-/** A file is a sheet of timings if the text names it as one. */
+/** The names of the files in those entries of a text. */
+function namedIn(text, entries) {
+  const paths = [...text.matchAll(entries)].flatMap(([entry]) => [...entry.matchAll(PATH)]);
+  return paths.map(([token, doubled, single]) => fileName(doubled ?? single ?? token));
+}
+
+export const sectionFiles = (text) => namedIn(text, NAMED_SECTION);
+
+/** The text says what each file is: a section of the problem, a sheet of timings, or else a model or a data set. */
 export async function attach(files) {
-  const timings = [...draft.text.matchAll(NAMED_FILE)].filter(([entry]) => entry.startsWith("timings")).join();
-  const sheets = files.filter(({ name }) => timings.includes(name));
-  const others = files.filter((file) => !sheets.includes(file) && !file.name.endsWith(".data"));
-  const stored = await uploadAll(files.filter((file) => !sheets.includes(file)));
-  const added = others.map(({ name }, index) => [name, stored[index].id]);
+  const among = (names) => files.filter(({ name }) => names.includes(name));
+  const timings = (draft.text.match(NAMED_FILE) ?? []).filter((entry) => entry.startsWith("timings")).join("\n");
+  const [sections, sheets] = [among(sectionFiles(draft.text)), among(namedIn(timings, NAMED_FILE))];
+  const rest = files.filter((file) => !sections.includes(file) && !sheets.includes(file));
+  const stored = await uploadAll(rest);
+  const added = rest.filter(({ name }) => !name.endsWith(".data")).map(({ name }, index) => [name, stored[index].id]);
+  for (const file of sections) added.push([file.name, await upload("documents", { file })]);
   for (const file of sheets) added.push([file.name, await upload("timings", { file })]);
   change({ files: { ...draft.files, ...Object.fromEntries(added) } });
 }
@@ -52,15 +67,22 @@ export async function attach(files) {
 /** The text as the service takes it, line for line, and the paths in it that attached files stand for. */
 export function withFiles() {
   const used = new Set();
-  const text = draft.text.replace(NAMED_FILE, (entry) =>
+  const filled = (entry) =>
     entry.replace(PATH, (token, doubled, single) => {
       const path = doubled ?? single ?? token;
       if (!Object.hasOwn(draft.files, fileName(path))) return token;
       used.add(path);
-      return JSON.stringify(draft.files[fileName(path)]);
-    }),
-  );
-  return { text, used: [...used] };
+      // A file may hold a section alone, or a whole problem.
+      const [content, [key]] = [draft.files[fileName(path)], entry.match(/\w+/)];
+      return JSON.stringify(content?.[key] ?? content);
+    });
+  return { text: draft.text.replace(NAMED_SECTION, filled).replace(NAMED_FILE, filled), used: [...used] };
+}
+
+/** The files that a line names and that have not been opened. An id has no dot. */
+export function missingAt(line) {
+  const text = withFiles().text.split("\n")[line - 1] ?? "";
+  return [...sectionFiles(text), ...namedIn(text, NAMED_FILE)].filter((name) => /^[^{"]+\.\w+$/.test(name));
 }
 
 const fileName = (path) => path.split("/").at(-1);
@@ -72,8 +94,7 @@ export async function solve() {
   const type = draft.name.endsWith(".json") ? "application/json" : "application/yaml";
   const { id } = await send("mappings?wait=false", text, type);
   change({ mapping: id });
-  giveName(id, draft.name);
-  location.hash = `mappings/${id}`;
+  visit(id, draft.name);
 }
 
 /** A problem to start from, on hardware from the catalogue or the store. */

@@ -4,16 +4,13 @@ import { card, choice, fault, fill, h } from "../views/dom.js";
 import { pageHeading } from "../views/mapping.js";
 import { list, save } from "./api.js";
 import { action, filePicker } from "./controls.js";
-import { attach, change, draft, replace, solve, starter, withFiles } from "./draft.js";
+import { attach, change, draft, missingAt, replace, sectionFiles, solve, starter, withFiles } from "./draft.js";
 
 const PROBLEM_FILE = /\.(ya?ml|json)$/i;
-const NAMES_ANOTHER = /^(hardware|application): *\S+\.yaml/m;
 
 export async function editorPage() {
   const [examples, hardware] = await Promise.all([fetch("examples.json").then((got) => got.json()), list("hardware")]);
-  const problems = Object.entries(examples).filter(
-    ([name, text]) => PROBLEM_FILE.test(name) && !NAMES_ANOTHER.test(text),
-  );
+  const problems = Object.entries(examples).filter(([name]) => PROBLEM_FILE.test(name));
   if (!draft.name) replace(...problems[0]);
 
   const [title, numbers, mark, message, attached] = [
@@ -66,6 +63,8 @@ export async function editorPage() {
   }
 
   function showFault({ message: text, line }) {
+    const missing = line ? missingAt(line).join(" and ") : "";
+    if (missing) text = `a browser cannot read ${missing} by itself. Choose it under Open files.`;
     fill(message, fault({ message: line && !text.startsWith("line ") ? `line ${line}, ${text}` : text }));
     if (!line) return;
     mark.hidden = false;
@@ -80,15 +79,20 @@ export async function editorPage() {
   }
 
   async function open(files) {
-    const problem = files.find(({ name }) => PROBLEM_FILE.test(name));
+    const documents = files.filter(({ name }) => PROBLEM_FILE.test(name));
+    const texts = await Promise.all(documents.map((file) => file.text()));
+    const sections = [draft.text, ...texts].flatMap(sectionFiles);
+    const problem = documents.find(({ name }) => !sections.includes(name));
     const others = files.filter((file) => file !== problem);
     await (problem ? load(problem.name, await problem.text(), others) : attach(others).finally(refresh));
   }
 
   function example([name, text]) {
-    const sheets = Object.entries(examples).filter(([sheet]) => !PROBLEM_FILE.test(sheet) && text.includes(sheet));
+    const needed = ([other]) => (PROBLEM_FILE.test(other) ? sectionFiles(text) : text).includes(other);
     const about = text.match(/^# (.*?)[:.]/)?.[1];
-    const files = sheets.map(([sheet, rows]) => new File([rows], sheet));
+    const files = Object.entries(examples)
+      .filter(needed)
+      .map(([other, content]) => new File([content], other));
     return action("button.example", [h("strong", name), h("small", about)], () => load(name, text, files));
   }
 

@@ -3,7 +3,7 @@
 import { card, fill, h, hint, meter, table } from "../views/dom.js";
 import { pageHeading } from "../views/mapping.js";
 import { short, statusBadge } from "../views/words.js";
-import { get, list, poll, post } from "./api.js";
+import { get, poll, post } from "./api.js";
 import { action } from "./controls.js";
 import { nameOf } from "./draft.js";
 
@@ -11,8 +11,6 @@ const STAGES = { training: "Making variants", solving: "Solving", fallbacks: "Pr
 const MOST_JOBS = 100;
 
 export const when = (seconds) => new Date(1000 * seconds).toLocaleString();
-
-export const newestFirst = (records) => records.toSorted((one, other) => other.created_s - one.created_s);
 
 const stopButton = (id) => action("button", "Stop", () => post(`jobs/${id}/cancel`));
 
@@ -42,7 +40,7 @@ export function jobsPage() {
   ];
   let shown;
   poll(async () => {
-    const latest = newestFirst(await list("jobs")).slice(0, MOST_JOBS);
+    const { items: latest } = await get(`jobs?limit=${MOST_JOBS}`);
     if (shown === (shown = JSON.stringify(latest))) return;
     fill(
       jobs,

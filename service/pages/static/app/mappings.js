@@ -5,11 +5,11 @@ import { mappingPage, pageHeading } from "../views/mapping.js";
 import { figure, statusBadge } from "../views/words.js";
 import { download, get, list, poll, post, request } from "./api.js";
 import { action } from "./controls.js";
-import { draft, giveName, nameOf, replace } from "./draft.js";
-import { jobCard, newestFirst, when } from "./jobs.js";
+import { draft, nameOf, replace, visit } from "./draft.js";
+import { jobCard, when } from "./jobs.js";
 
 export async function mappingsPage() {
-  const mappings = newestFirst(await list("mappings"));
+  const { items: mappings, next } = await get("mappings?limit=1000");
   const row = ({ id, created_s, status, objective, fallbacks_ready, fallbacks_total }) => [
     h("a", { href: `#mappings/${id}` }, nameOf(id)),
     statusBadge(status),
@@ -19,7 +19,8 @@ export async function mappingsPage() {
   ];
   const draw = (some) => table(["Problem", "Status", "Submitted", "#Objective", "#Fallbacks"], some.map(row));
   const content = mappings.length ? inParts(mappings, 50, draw) : hint("None yet. Solve a problem first.");
-  return [pageHeading("Mappings", null, "Every problem that this service has been given."), h("section.card", content)];
+  const summary = `${next ? "The latest 1,000 problems" : "Every problem"} that this service has been given.`;
+  return [pageHeading("Mappings", null, summary), h("section.card", content)];
 }
 
 /** `meanwhile` shows what there is to see until the problem is solved. */
@@ -32,24 +33,27 @@ export async function answerPage(id, meanwhile) {
   const answer = await solved(path, title, meanwhile);
   if (answer.status === "failed") return [pageHeading(title, "failed", null, edit), fault({ message: answer.error })];
 
-  const problem = await get(`${path}/problem?resolved=true`);
+  const [problem, backdrop] = await Promise.all([get(`${path}/problem?resolved=true`), get(`${path}/backdrop`)]);
   const models = new Set(problem.application.networks.flatMap(({ model, dataset }) => (dataset ? model : [])));
   const variants = await Promise.all([...models].map((model) => list("variants", { model })));
   const bundle = action("button.primary", "Download the bundle", () => download(`${path}/bundle`, `${id}.fatbit`));
   return mappingPage({
     title,
     problem,
+    backdrop,
     answer,
     variants: variants.flat(),
     actions: [edit, answer.objective !== null && bundle],
     preparing: fallbackProgress(path, answer),
     resilience: () => get(`${path}/resilience`),
     fallback: ({ down, scenarios }) => get(`${path}/fallback?${new URLSearchParams({ down, scenario: scenarios })}`),
-    frontier: { solve: async (axes) => post("frontiers", { ...(await get(`${path}/problem`)), axes }) },
+    frontier: {
+      solve: async (axes) => post("frontiers", { ...(await get(`${path}/problem`)), axes }),
+      visit: (point, name) => visit(point, `${title}: ${name}`),
+    },
     async applyFix(fix) {
       const mended = await post("mappings?wait=false", withFix(await get(`${path}/problem`), fix));
-      giveName(mended.id, title.replace(/^(mended )?/, "mended "));
-      location.hash = `mappings/${mended.id}`;
+      visit(mended.id, title.replace(/^(mended )?/, "mended "));
     },
   });
 }

@@ -101,10 +101,8 @@ export function failureMatrix(system, { impacts, harmless }, choose) {
   const networks = [...system.networks.keys()];
   const [wide, dense] = [networks.length <= MOST_WIDE_COLUMNS, networks.length > MOST_NAMED_COLUMNS];
 
-  // With `survive` the parts are bought already, and a fallback minimises what it takes to run them.
-  const running = Object.keys(system.weights).filter((total) => system.weights[total] && !TOTALS[total].carried);
-  const usual = axisTitle(system.periodic ? "power_w" : "latency_ms");
-  const goal = !system.problem.survive ? "Objective" : running.length ? "Running objective" : usual;
+  const [[total, weight], ...others] = Object.entries(system.fallbackWeights);
+  const goal = weight === 1 && !others.length ? axisTitle(total) : "Objective";
 
   function row(impact) {
     const affected = FATES.map(({ field }) => new Set(impact[field].map((id) => system.networkOf(id))));

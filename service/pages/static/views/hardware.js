@@ -1,13 +1,11 @@
-// The hardware graph, with a mapping's networks on it.
+// The hardware graph, with a mapping's networks on it. Its layout comes from drawing.py.
 
-import { h, meter } from "./dom.js";
-import { columnsOf, groupsOf } from "./layout.js";
+import { h, inParts, meter, svg } from "./dom.js";
 import { mapOf } from "./system.js";
-import { withWires } from "./wires.js";
 import { BASES, bandwidth, counted, figure, latency, percent, short } from "./words.js";
 
-const MOST_NAMED_CHIPS = 8;
-const MOST_LABELLED_LINKS = 14;
+const SMALLEST_ZOOM = 0.72;
+const SLACK_PX = 8; // of the gap between two boxes, which a card may take
 
 /** For a fallback, `before` is the mapping that it replaces. Parts are buttons if there is an `onPart`. */
 export function hardwareView(system, mapping, { before, onPart } = {}) {
@@ -20,7 +18,6 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
   const times = (mapping.insight?.utilisation ?? []).filter((load) => load.capacity === "time");
   const busy = new Map(times.map((load) => [load.part, load.share]));
   const modes = mapOf(mapping.modes);
-  const elements = new Map();
 
   const states = ({ id }) => (lost.has(id) ? { lost: true } : { idle: !used.has(id), spare: spare.has(id) });
 
@@ -66,9 +63,12 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
     const [sensors, placed] = [sensorsAt.get(part.id) ?? [], now.get(part.id) ?? []];
     const fate = (task) => ({ moved: moved.has(task), reduced: reduced.has(system.networkOf(task)) });
     const all = [...sensors.map(sensorChip), ...chips(placed, fate), ...chips(left, () => ({ gone: true }))];
-    const crowded = all.length > MOST_NAMED_CHIPS;
-    const counts = [sensors.length > 0 && counted(sensors.length, "sensor"), counted(placed.length, "network")];
-    const element = partButton(
+    const crowded = all.length > system.drawing.most_chips;
+    const counts = [
+      sensors.length > 0 && counted(sensors.length, "sensor"),
+      placed.length > 0 && counted(placed.length, "network"),
+    ];
+    return partButton(
       part.precisions ? "node" : "node.router",
       part,
       `${part.id}: ${part.precisions ? Object.keys(part.precisions).join(", ") : "a router"}`,
@@ -77,56 +77,80 @@ export function hardwareView(system, mapping, { before, onPart } = {}) {
       h("span.chips", { is: { crowded } }, all),
       crowded && h("small", counts.filter(Boolean).join(", ")),
     );
-    elements.set(part.id, element);
-    return element;
   }
 
   const linkTitle = (link) => `${link.id}: ${link.ends.join(" to ")}, ${bandwidth(link.bandwidth_mbps)}`;
-  const boardButton = (selector, board) =>
-    partButton(
-      selector,
-      board,
-      board.parts.join(", "),
-      h("strong", board.id),
-      modes.has(board.id) && h("small", `${modes.get(board.id)} mode`),
-    );
+  const linkPill = (link, text) => partButton("pill", link, linkTitle(link), text);
 
-  const groupOf = groupsOf(system);
-  const owner = ({ ends: [one, other] }) => (groupOf.get(one) === groupOf.get(other) ? groupOf.get(one) : "between");
-  const links = Map.groupBy(hardware.links, owner);
-
-  function group(each) {
-    if (!each.board) return h("div.group", node(each.nodes[0]));
-    const inner = (links.get(each) ?? []).filter((link) => link.can_fail);
-    return h(
-      "div.group.board",
-      { is: states(each.board) },
-      boardButton("heading", each.board),
-      h("div.nodes", each.nodes.map(node)),
-      h(
-        "div.pills",
-        inner.map((link) => partButton("pill", link, linkTitle(link), link.id)),
-      ),
+  /** The second path is wide and clear, for the pointer. */
+  function wire(link) {
+    const onclick = (event) => onPart?.(link.id, event.shiftKey);
+    const d = wires.get(link.id);
+    return (
+      d &&
+      svg(
+        "g",
+        { onclick, is: states(link) },
+        svg("title", linkTitle(link)),
+        svg("path", { d }),
+        svg("path.reach", { d }),
+      )
     );
   }
 
-  const { columns, hubColumn } = columnsOf(groupOf, hardware.links, application.sensors);
-  const drawn = columns.map((groups) => h("div.column", groups.map(group)));
-  const wires = (links.get("between") ?? []).map((link) => ({
-    ends: link.ends.map((end) => elements.get(end)),
-    states: states(link),
-    label: partButton("pill", link, linkTitle(link), bandwidth(link.bandwidth_mbps)),
-  }));
-  const carded = new Set([...groupOf.values()].map((each) => each.board));
-  const others = hardware.boards.filter((board) => !carded.has(board));
+  function boardButton(selector, board) {
+    const mode = modes.has(board.id) && h("small", `${modes.get(board.id)} mode`);
+    return partButton(selector, board, board.parts.join(", "), h("strong", board.id), mode);
+  }
+
+  const { drawing } = system;
+  const [boxes, wires] = [mapOf(drawing.boxes), mapOf(drawing.wires)];
+  const boxed = (parts, draw) =>
+    parts.filter(({ id }) => boxes.has(id)).map((part) => [boxes.get(part.id), draw(part)]);
+  const graph = canvas(
+    drawing,
+    boxed(hardware.boards, (board) => h("div.board", { is: states(board) }, boardButton("heading", board))),
+    hardware.links.map(wire),
+    boxed([...hardware.processors, ...hardware.routers], node),
+    boxed(hardware.links, (link) => linkPill(link, bandwidth(link.bandwidth_mbps))),
+  );
+  const listed = (heading, parts, draw) =>
+    parts.length > 0 && inParts(parts, 24, (some) => h("div.pills", h("small", heading), some.map(draw)));
+  const shared = hardware.boards.filter(({ id }) => !boxes.has(id));
+  const unlabelled = hardware.links.filter(({ id, can_fail }) => !boxes.has(id) && (can_fail || !wires.has(id)));
   return h(
     "div.hardware",
-    h("div.scroll", withWires(drawn, hubColumn, wires, wires.length > MOST_LABELLED_LINKS)),
-    others.length > 0 &&
-      h(
-        "div.pills",
-        h("small", "Shared:"),
-        others.map((board) => boardButton("pill", board)),
-      ),
+    graph,
+    listed("Shared:", shared, (board) => boardButton("pill", board)),
+    listed(
+      wires.size < hardware.links.length ? `Links, of which ${wires.size} are drawn:` : "Links:",
+      unlabelled.sort((one, other) => used.has(other.id) - used.has(one.id)),
+      (link) => linkPill(link, link.id),
+    ),
   );
+}
+
+/** Puts each element in its box. The whole shrinks a little to fit the page, and grows taller to fit its cards. */
+function canvas({ width, height }, boards, wires, cards, labels) {
+  const placed = ([[x, y, across, down], element]) =>
+    h(
+      "div.box",
+      { style: `left: ${x}px; top: ${(100 * y) / height}%; width: ${across}px; height: ${(100 * down) / height}%` },
+      element,
+    );
+  const lines = svg("svg.wires", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" }, wires);
+  const graph = h(
+    "div.graph",
+    { style: `width: ${width}px` },
+    boards.map(placed),
+    lines,
+    [...cards, ...labels].map(placed),
+  );
+  const ruler = h("div"); // as wide as the place, and of a height that never changes
+  new ResizeObserver(() => {
+    const stretch = Math.max(1, ...cards.map(([[, , , down], card]) => (card.offsetHeight - SLACK_PX) / down));
+    graph.style.height = `${height * stretch}px`;
+    graph.style.zoom = Math.max(SMALLEST_ZOOM, Math.min(1, (ruler.clientWidth - 4) / width));
+  }).observe(ruler);
+  return h("div.scroll", ruler, graph);
 }

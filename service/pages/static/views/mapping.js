@@ -16,13 +16,14 @@ const HEALTHY = { down: [], scenarios: [] };
 
 /**
  * A `study` is what is known of one problem:
- *   title, problem (resolved), answer, variants (those of its models),
+ *   title, problem (resolved), backdrop, answer, variants (those of its models),
  *   fallback({down, scenarios}) and resilience(), which may take a while,
- *   and optionally frontier ({stored} or {solve}), applyFix(fix), actions and preparing, which is shown meanwhile.
+ *   and optionally frontier ({stored} or {solve, visit}), applyFix(fix), actions,
+ *   and preparing, which is shown meanwhile.
  */
 export function mappingPage(study) {
   const { answer } = study;
-  const system = new System(study.problem);
+  const system = new System(study.problem, study.backdrop);
   const heading = pageHeading(study.title, answer.status, verdict(system, answer), study.actions);
   const notes =
     answer.notes.length > 0 &&
@@ -108,7 +109,9 @@ function explorer(system, study, resilience) {
 
   function open(point, name) {
     [wanted, turn] = [HEALTHY, turn + 1];
-    show(point, "A point of the frontier", [h("div.badges", statusBadge(point.status)), h("p", name)]);
+    const { visit } = study.frontier;
+    const more = visit && point.id && h("button", { onclick: () => visit(point.id, name) }, "Its failures and bundle");
+    show(point, "A point of the frontier", [h("div.badges", statusBadge(point.status)), h("p", name), more]);
   }
 
   function onPart(id, adding) {

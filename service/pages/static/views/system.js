@@ -1,4 +1,5 @@
-// Look-ups into a resolved problem. Users' ids are keys of Maps, since one may well be called "constructor".
+// Look-ups into a resolved problem and its backdrop.
+// Users' ids are keys of Maps, since one may well be called "constructor".
 
 const COLOURS = [
   "#3f73d8",
@@ -20,9 +21,11 @@ export const mapOf = (object) => new Map(Object.entries(object ?? {}));
 export const byId = (items) => new Map(items.map((item) => [item.id, item]));
 
 export class System {
-  constructor(problem) {
+  constructor(problem, { drawing, weights, fallback_weights, lost_with, unknown }) {
     const { processors, routers, links, boards } = problem.hardware;
-    this.problem = problem;
+    Object.assign(this, { problem, drawing, weights, unknown });
+    this.fallbackWeights = fallback_weights;
+    this.lostWith = mapOf(lost_with);
     this.parts = byId([...processors, ...routers, ...links, ...boards]);
     this.networks = byId(problem.application.networks);
     this.scenarios = byId(problem.fallbacks.scenarios);
@@ -40,18 +43,9 @@ export class System {
     return this.colours.get(this.networkOf(task)) ?? "#8b95a5";
   }
 
-  /** These parts, and everything on those that are boards. */
-  within(ids) {
-    const found = new Set(ids);
-    for (const id of found) for (const member of this.parts.get(id).parts ?? []) found.add(member);
-    return found;
-  }
-
-  /** What is down, what is on it, and the links that end there. */
   lostIn({ down = [], scenarios = [] }) {
-    const lost = this.within([...down, ...scenarios.flatMap((name) => this.scenarios.get(name).down)]);
-    for (const link of this.problem.hardware.links) if (link.ends.some((end) => lost.has(end))) lost.add(link.id);
-    return lost;
+    const all = [...down, ...scenarios.flatMap((name) => this.scenarios.get(name).down)];
+    return new Set(all.flatMap((part) => this.lostWith.get(part)));
   }
 
   limitIn({ scenarios = [] }, total) {
@@ -62,20 +56,7 @@ export class System {
 
   /** Those of these parts for which a figure that the total needs is unknown. */
   lacking(total, parts) {
-    const running = (part) => Object.values(part.precisions ?? {}).map((each) => each[total] ?? each.power_w);
-    const needed = (part) =>
-      total === "energy_mj"
-        ? running(part)
-        : total.endsWith("power_w")
-          ? [part.idle_power_w, ...running(part)]
-          : [part[total]];
-    return parts.filter((id) => needed(this.parts.get(id)).includes("unknown"));
-  }
-
-  get weights() {
-    const { objective, survive } = this.problem;
-    const usual = survive ? "cost" : this.periodic ? "power_w" : "latency_ms";
-    return Object.keys(objective).length ? objective : { [usual]: 1 };
+    return parts.filter((id) => this.unknown[total]?.includes(id));
   }
 }
 

@@ -23,6 +23,8 @@ POSTGRES_DISK_FULL = "53100"
 # The timeout takes the lock back from a writer that hangs, or is cut off, while it holds it.
 POSTGRES_BEGIN = f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT pg_advisory_xact_lock({int.from_bytes(b"fatbit")})"""
+# Some builds overwrite all that is deleted, by way of the log. A full disk has no room for that.
+SQLITE_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=FAST"
 SQLITE_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": BUSY_TIMEOUT_S}, "max_overflow": -1}
 POSTGRES_OPTIONS: dict[str, Any] = {
     "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
@@ -138,7 +140,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     deadline = time.monotonic() + BUSY_TIMEOUT_S
     while True:
         try:
-            connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+            connection.executescript(SQLITE_PRAGMAS)
             return
         except sqlite3.OperationalError as error:  # SQLite does not wait when two turn a new file to WAL at once.
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

@@ -5,7 +5,6 @@ import hashlib
 import io
 import os
 import re
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +17,6 @@ from .settings import Settings
 
 ID_LENGTH = 32
 CHUNK_BYTES = 2**20
-ABANDONED_AFTER_S = 86_400
 
 
 class Files:
@@ -71,13 +69,6 @@ class Files:
         if self._url:
             with self._remote(file_id) as (storage, name), suppress(FileNotFoundError):
                 storage.rm_file(name)
-
-    def sweep(self) -> None:
-        """Removes what killed processes left half written."""
-        for file in self.scratch.iterdir():
-            with suppress(FileNotFoundError):
-                if time.time() - file.stat().st_mtime > ABANDONED_AFTER_S:
-                    file.unlink()
 
     def _keep(self, stream: BinaryIO) -> str:
         unfinished, digest = self.scratch / uuid.uuid4().hex, hashlib.sha256()

@@ -1,5 +1,9 @@
 """The store as a whole."""
 
+import time
+from contextlib import suppress
+from pathlib import Path
+
 from sqlalchemy import select
 
 from ...schemas import Application, Hardware, InputError
@@ -10,8 +14,12 @@ from .fallbacks import Fallbacks
 from .files import Files
 from .jobs import Jobs
 from .mappings import Mappings
+from .reserve import Reserve
 from .settings import Settings
 from .shelves import FileShelf, NamedShelf, Variants
+
+SCRATCH_KEPT_S = 86_400
+CHECKPOINTS_KEPT_S = 7 * 86_400
 
 
 class Store:
@@ -26,6 +34,7 @@ class Store:
         self.checkpoints = settings.data_dir.resolve() / "checkpoints"
         """A folder from which interrupted training resumes."""
         self.database = database = Database(settings)
+        self.reserve = Reserve(database)
         self.hardware = NamedShelf(database, tables.hardware, Hardware, "hardware")
         self.applications = NamedShelf(database, tables.applications, Application, "application")
         self.models = FileShelf(database, tables.models, StoredModel, "model", files)
@@ -40,5 +49,18 @@ class Store:
         self.database.rows(select(1))
         self.files.has("0")
 
+    def tidy(self) -> None:
+        """Removes what killed processes and abandoned trainings have left, and tops up the reserve."""
+        _remove_old_files(self.files.scratch, SCRATCH_KEPT_S)
+        _remove_old_files(self.checkpoints, CHECKPOINTS_KEPT_S)
+        self.reserve.fill()
+
     def close(self) -> None:
         self.database.engine.dispose()
+
+
+def _remove_old_files(folder: Path, kept_s: float) -> None:
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            if file.is_file() and time.time() - file.stat().st_mtime > kept_s:
+                file.unlink()

@@ -41,7 +41,7 @@ async def list_hardware(request: Request, desk: AtDesk, paging: Paging) -> Page[
 
 @router.delete("/hardware/{name}", status_code=204)
 def delete_hardware(desk: AtDesk, name: Annotated[str, stored_id("hardware", THROWAWAY, key="name")]) -> None:
-    desk.store.hardware.delete(name)
+    desk.store.reserve.spend_on(desk.store.hardware.delete, name)
 
 
 @router.put(
@@ -68,4 +68,4 @@ def list_applications(desk: AtDesk, paging: Paging) -> Page[Named]:
 
 @router.delete("/applications/{name}", status_code=204)
 def delete_application(desk: AtDesk, name: Annotated[str, stored_id("applications", THROWAWAY, key="name")]) -> None:
-    desk.store.applications.delete(name)
+    desk.store.reserve.spend_on(desk.store.applications.delete, name)

@@ -54,7 +54,7 @@ def download_model(desk: AtDesk, id: ModelId) -> Response:
 @router.delete("/models/{id}", status_code=204)
 def delete_model(desk: AtDesk, id: Annotated[str, stored_id("models", THROWAWAY)]) -> None:
     """Refused with 409 while a mapping or a variant needs it."""
-    desk.store.models.delete(id)
+    desk.store.reserve.spend_on(desk.store.models.delete, id)
 
 
 @router.post("/datasets", response_model=StoredDataset)
@@ -92,7 +92,7 @@ def download_dataset(desk: AtDesk, id: DatasetId) -> Response:
 @router.delete("/datasets/{id}", status_code=204)
 def delete_dataset(desk: AtDesk, id: Annotated[str, stored_id("datasets", THROWAWAY)]) -> None:
     """Refused with 409 while a mapping or a variant needs it."""
-    desk.store.datasets.delete(id)
+    desk.store.reserve.spend_on(desk.store.datasets.delete, id)
 
 
 @router.post("/timings", response_model=list[Timing])
@@ -104,6 +104,14 @@ async def read_timings(
     """A sheet of your own measurements, as the list that a problem's `timings` takes. Nothing is stored."""
     with desk.scratch_file() as path:
         return raw_json(await desk.ask(request, tasks.timings, await _save(file, path), lane="documents"))
+
+
+@router.post("/documents", include_in_schema=False)
+async def read_document(request: Request, desk: AtDesk, file: UploadFile) -> Response:
+    """A YAML or JSON file as JSON, which the dashboard puts in place of a problem's `hardware: other.yaml`."""
+    with desk.scratch_file() as path:
+        saved = await _save(file, path)
+        return raw_json(await desk.ask(request, tasks.document, saved, _name_of(file), lane="documents"))
 
 
 async def _save(upload: UploadFile, path: Path) -> str:

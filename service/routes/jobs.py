@@ -12,6 +12,7 @@ from ...planner.store.paging import position_of
 from ...schemas.stored import Job, JobStatus
 from ..documents import Page, Submission
 from ..examples import EXAMPLE
+from ..web.access import require_writer
 from ..web.desk import AtDesk
 from ..web.parameters import Paging, filled_in
 from ..workers import tasks
@@ -25,6 +26,7 @@ async def _job_id(request: Request, desk: AtDesk, id: Annotated[str, Path(**fill
     """The example is a job that finds the example mapping's fallbacks all there."""
     if id != EXAMPLE:
         return id
+    require_writer(request)
     mapping = json.loads(await desk.ask(request, tasks.real_id, "mappings", id))
     job = await desk.start(Submission(id=mapping, stage="fallbacks", key=uuid.uuid4().hex))
     assert job
@@ -56,4 +58,4 @@ async def cancel_job(request: Request, desk: AtDesk, id: JobId) -> Job:
 @router.delete("/{id}", status_code=204)
 def delete_job(desk: AtDesk, id: JobId) -> None:
     """Forgets a finished job. What it made stays."""
-    desk.store.jobs.delete(id)
+    desk.store.reserve.spend_on(desk.store.jobs.delete, id)

@@ -10,6 +10,7 @@ from ...schemas import Answer, Fallback, Problem, ProblemRequest
 from ...schemas.stored import MappingSummary
 from ..documents import Page, Submission
 from ..examples import PROBLEM, THROWAWAY
+from ..web.access import require_writer
 from ..web.desk import AtDesk, raw_json
 from ..web.openapi import gives_file, takes
 from ..web.parameters import MappingId, Paging, Wait, filled_in, stored_id
@@ -57,7 +58,11 @@ async def get_fallback(
     scenario: Annotated[list[str], Query(default_factory=list, description="Comma-separated scenarios.")],
 ) -> Response:
     """The mapping without those parts and in those scenarios. One that is not stored yet is solved and stored."""
-    return raw_json(await desk.ask(request, tasks.fallback, id, names_in(down), names_in(scenario), lane="fallbacks"))
+    case = names_in(down), names_in(scenario)
+    if stored := await desk.read(desk.store.fallbacks.find_json, id, *case):
+        return raw_json(stored)
+    require_writer(request)
+    return raw_json(await desk.ask(request, tasks.fallback, id, *case, lane="fallbacks"))
 
 
 @router.get("/{id}/fallbacks", response_model=Page[Fallback])
@@ -77,12 +82,25 @@ async def get_problem(
     return Response(json.loads(reply), media_type="application/yaml") if format == "yaml" else raw_json(reply)
 
 
+@router.get("/{id}/backdrop", include_in_schema=False)
+async def get_backdrop(request: Request, desk: AtDesk, id: MappingId) -> Response:
+    """For the dashboard alone."""
+    return raw_json(await desk.ask(request, tasks.backdrop, id, lane="documents"))
+
+
 @router.get("/{id}/bundle", **gives_file())
-async def get_bundle(request: Request, desk: AtDesk, id: MappingId) -> Response:
+async def get_bundle(
+    request: Request,
+    desk: AtDesk,
+    id: MappingId,
+    selector: Annotated[int | None, Query(description="Train a selector for it, on so many conditions.")] = None,
+) -> Response:
     """The fat binary, for `fatbit run`. It waits for the mapping's job, fallbacks included."""
+    if selector is not None:
+        require_writer(request)
     await desk.complete(request, id)
     key = desk.settings.signing_key
-    return await desk.download(request, f"{id}.fatbit", tasks.write_bundle, id, key and str(key))
+    return await desk.download(request, f"{id}.fatbit", tasks.write_bundle, id, key and str(key), selector)
 
 
 @router.get("/{id}/onnx", **gives_file())
@@ -106,4 +124,4 @@ def list_mappings(desk: AtDesk, paging: Paging) -> Page[MappingSummary]:
 @router.delete("/{id}", status_code=204)
 def delete_mapping(desk: AtDesk, id: Annotated[str, stored_id("mappings", THROWAWAY)]) -> None:
     """Its fallbacks go with it, and its job stops. Its models and variants stay."""
-    desk.store.mappings.delete(id)
+    desk.store.reserve.spend_on(desk.store.mappings.delete, id)

@@ -9,7 +9,8 @@ from ...schemas.reports import Comparison, Frontier, Headroom, ResilienceReport
 from ..documents import EstimateRequest, FrontierRequest, Submission
 from ..examples import EXAMPLE, PROBLEM
 from ..failures import Failure
-from ..web.desk import AtDesk, raw_json
+from ..web.access import require_writer
+from ..web.desk import AtDesk, Desk, raw_json
 from ..web.openapi import takes
 from ..web.parameters import MappingId, filled_in
 from ..workers import tasks
@@ -28,25 +29,25 @@ async def why_not(
     processor: Annotated[str, Query(**filled_in("gpu"))],
 ) -> Response:
     """What it would cost to put that network on that processor, or what forbids it."""
-    return raw_json(await desk.ask(request, tasks.question, id, "why_not", network, processor))
+    return await _solved(request, desk, id, "why_not", network, processor)
 
 
 @router.get("/mappings/{id}/savings", response_model=Comparison)
 async def savings(request: Request, desk: AtDesk, id: MappingId) -> Response:
     """What the best placement would save over the `pinned` one."""
-    return raw_json(await desk.ask(request, tasks.question, id, "savings"))
+    return await _solved(request, desk, id, "savings")
 
 
 @router.get("/mappings/{id}/highest-rate", response_model=Headroom)
 async def highest_rate(request: Request, desk: AtDesk, id: MappingId, sensor: Sensor = None) -> Response:
     """The highest frame rate that the system can hold."""
-    return raw_json(await desk.ask(request, tasks.question, id, "highest_rate", sensor))
+    return await _solved(request, desk, id, "highest_rate", sensor)
 
 
 @router.get("/mappings/{id}/most-streams", response_model=Headroom)
 async def most_streams(request: Request, desk: AtDesk, id: MappingId, sensor: Sensor = None) -> Response:
     """How many streams of a sensor the system can hold."""
-    return raw_json(await desk.ask(request, tasks.question, id, "most_streams", sensor))
+    return await _solved(request, desk, id, "most_streams", sensor)
 
 
 @router.get("/mappings/{id}/resilience", response_model=ResilienceReport)
@@ -83,3 +84,8 @@ async def estimate(request: Request, desk: AtDesk) -> Response:
     """How long a stored model would take at each precision of each processor."""
     async with desk.body_of(request) as body:
         return raw_json(await desk.ask(request, tasks.estimate, body, lane="documents"))
+
+
+async def _solved(request: Request, desk: Desk, id: str, question: str, *arguments: str | None) -> Response:
+    require_writer(request)
+    return raw_json(await desk.ask(request, tasks.question, id, question, *arguments))

@@ -68,4 +68,4 @@ async def download_variant(
 @router.delete("/{id}", status_code=204)
 def delete_variant(desk: AtDesk, id: Annotated[str, stored_id("variants", THROWAWAY)]) -> None:
     """Refused with 409 while a mapping needs it."""
-    desk.store.variants.delete(id)
+    desk.store.reserve.spend_on(desk.store.variants.delete, id)

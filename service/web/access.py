@@ -5,6 +5,7 @@ import ipaddress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 
 from ...schemas import InputError
 from ..failures import Failure
@@ -33,13 +34,14 @@ class Access:
     def keyed(self) -> bool:
         return bool(self._may_write)
 
-    def check(self, method: str, path: str, headers: Headers) -> None:
+    def admit(self, method: str, path: str, headers: Headers) -> bool:
+        """Raises a Failure, or else tells whether the client may write."""
         if not self.keyed:
             _refuse_other_sites(path, headers)
-        elif path.startswith(GUARDED):
-            self._check_key(method, headers)
+            return True
+        return path.startswith(GUARDED) and self._check_key(method, headers)
 
-    def _check_key(self, method: str, headers: Headers) -> None:
+    def _check_key(self, method: str, headers: Headers) -> bool:
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         key = bearer.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
         may_write = self._may_write.get(_digest(key))
@@ -47,6 +49,13 @@ class Access:
             raise Failure(401, "this needs a valid API key. Send it as `Authorization: Bearer KEY`.")
         if not may_write and method not in READING_METHODS:
             raise Failure(403, "this key is read-only. Use one that may write.")
+        return may_write
+
+
+def require_writer(request: Request) -> None:
+    """For a GET that would start work of the client's own choosing."""
+    if not request.scope["may_write"]:
+        raise Failure(403, "this is not stored, and a read-only key cannot have it solved. Use one that may write.")
 
 
 def _digest(key: str) -> bytes:

@@ -42,7 +42,7 @@ class Gate:
 
         try:
             headers = Headers(scope=scope)
-            self._access.check(scope["method"], scope["path"], headers)
+            scope["may_write"] = self._access.admit(scope["method"], scope["path"], headers)
             await self._app(scope, self._limited(scope, headers, receive), send_and_note)
         except ClientDisconnect:
             pass

@@ -40,9 +40,8 @@ def describe(app: FastAPI, keyed: bool) -> dict[str, Any]:
     )
     components = description["components"]
     kinds = sorted(_described, key=lambda kind: kind.__name__)
-    components["schemas"] |= models_json_schema([(kind, "validation") for kind in kinds], ref_template=_REFERENCE)[1][
-        "$defs"
-    ]
+    _, bodies = models_json_schema([(kind, "validation") for kind in kinds], ref_template=_REFERENCE)
+    components["schemas"] |= bodies["$defs"]
     for unused in ("HTTPValidationError", "ValidationError"):
         del components["schemas"][unused]
     problem = {"content": {PROBLEM_JSON: {"schema": {"$ref": _REFERENCE.format(model="ProblemDetails")}}}}

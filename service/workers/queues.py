@@ -125,13 +125,13 @@ class Queues:
                 self._wake.set()
 
     def _tidy(self) -> None:
-        """Forgets the workflows of spent tickets, and the files that killed processes left."""
+        """Tidies the store, and forgets the workflows of spent tickets."""
+        self._store.tidy()
         long_ago = datetime.now(UTC) - timedelta(seconds=TIDY_EVERY_S)
         old = DBOS.list_workflows(end_time=long_ago.isoformat(), limit=10_000, load_input=False, load_output=False)
         held = {ticket.ticket for ticket in self._store.jobs.unfinished()}
         if spent := [workflow.workflow_id for workflow in old if workflow.workflow_id not in held]:
             DBOS.delete_workflows(spent)
-        self._store.files.sweep()
 
     def _complain(self, error: Exception) -> None:
         if not self._stopping.is_set():

@@ -44,7 +44,7 @@ class Runner:
             )
             return job
         except Busy as error:
-            self._fail_if_awaited(mapping, str(error))
+            self._stop_awaiting(mapping, str(error), keep_best=True)
             raise
         finally:
             self._dispatch(stage, ticket, room)
@@ -142,10 +142,12 @@ class Runner:
             if not self._store.jobs.finish(ticket.ticket, status, error=error, variant=variant):
                 return "interrupted"
             if status != "done":
-                self._fail_if_awaited(ticket.mapping, error or "its job was cancelled.")
+                self._stop_awaiting(ticket.mapping, error or "its job was cancelled.", keep_best=status == "cancelled")
         self.on_change()
         return status
 
-    def _fail_if_awaited(self, mapping: str | None, error: str) -> None:
+    def _stop_awaiting(self, mapping: str | None, error: str, *, keep_best: bool) -> None:
+        """The best mapping so far may be that of an earlier solve, which was to be given more time."""
         if mapping and (answer := self._store.mappings.find(mapping)):
-            self._store.mappings.put_progress(answer.but(status="failed", error=error))
+            ended = {"status": "feasible"} if keep_best and answer.placements else {"status": "failed", "error": error}
+            self._store.mappings.put_progress(answer.but(**ended))

@@ -125,8 +125,16 @@ def problem(planner: Planner, id: str, resolved: bool, as_yaml: bool) -> Documen
 
 
 @task
-def write_bundle(planner: Planner, out: str, id: str, signing_key: str | None) -> None:
-    Path(out).write_bytes(planner.bundle(id, Path(signing_key) if signing_key else None))
+def backdrop(planner: Planner, id: str) -> Document:
+    from ..pages.backdrop import backdrop_of  # The API process imports this module, and has no use for Graphviz.
+
+    return backdrop_of(planner.ask(id).problem, planner.answer(id))
+
+
+@task
+def write_bundle(planner: Planner, out: str, id: str, signing_key: str | None, conditions: int | None) -> None:
+    selector = None if conditions is None else planner.selector(id, conditions)
+    Path(out).write_bytes(planner.bundle(id, Path(signing_key) if signing_key else None, selector))
 
 
 @task
@@ -157,6 +165,14 @@ def timings(_planner: Planner, file: str) -> list[Timing]:
 
 
 @task
+def document(_planner: Planner, file: str, name: str) -> Any:
+    try:
+        return (parse_json if name.lower().endswith(".json") else parse_yaml)(Path(file).read_bytes())
+    except InputError as error:
+        raise InputError(name, str(error)) from error
+
+
+@task
 def put_description(planner: Planner, body: Body, kind: Literal["hardware", "applications"], name: str) -> Document:
     if kind == "hardware":
         with _reading(body, Hardware) as hardware:
@@ -174,10 +190,8 @@ def description(planner: Planner, kind: Literal["hardware", "applications"], nam
 
 @task
 def hardware_names(planner: Planner, after: str, limit: int) -> list[Named]:
-    stored = set(planner.store.hardware.ids())
-    return [Named(name=name, built_in=name not in stored) for name in planner.library.hardware_names() if name > after][
-        :limit
-    ]
+    stored, names = set(planner.store.hardware.ids()), [n for n in planner.library.hardware_names() if n > after]
+    return [Named(name=name, built_in=name not in stored) for name in names[:limit]]
 
 
 @contextmanager

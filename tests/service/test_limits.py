@@ -41,6 +41,23 @@ def test_a_read_only_key_changes_nothing(http):
     http.get(path, headers={"Authorization": "", "X-API-Key": "reader"}).raise_for_status()
 
 
+def test_a_read_only_key_gets_what_is_stored_and_has_nothing_solved(http):
+    path = "/v1/mappings/" + http.post("/v1/mappings", json=easy_problem()).json()["id"]
+    reader = {"Authorization": "Bearer reader"}
+    for stored in ("resilience", "fallback?down=npu", "bundle", "backdrop"):
+        http.get(f"{path}/{stored}", headers=reader).raise_for_status()
+    unforeseen = "fallback?down=npu,gpu"
+    for solved in (
+        unforeseen,
+        "savings",
+        "highest-rate",
+        "why-not?network=detector&processor=gpu",
+        "bundle?selector=9",
+    ):
+        refusal(http.get(f"{path}/{solved}", headers=reader), 403)
+    assert http.get(f"{path}/{unforeseen}").json() == http.get(f"{path}/{unforeseen}", headers=reader).json()
+
+
 def test_the_docs_ask_for_the_key_and_the_log_never_shows_it(service, http):
     description = http.get("/openapi.json").json()
     ((name, scheme),) = description["components"]["securitySchemes"].items()
@@ -116,6 +133,17 @@ def test_an_archive_that_claims_to_be_enormous_is_refused_within_the_caps(http):
         archive.writestr("x_train.npy", bytes(1000))
         archive.filelist[0].file_size = 2**50
     assert "unpack" in refusal(http.post("/v1/datasets", files={"file": file.getvalue()}), 422)["detail"]
+
+
+def test_asking_for_more_time_in_vain_leaves_the_mapping_that_there_was(http):
+    problem = hard_problem(time_limit_s=0.2)
+    before = http.post("/v1/mappings", json=problem).json()
+    blocking = http.post("/v1/mappings?wait=false", json=hard_problem()).json()
+    waiting = http.post("/v1/mappings?wait=false", json=problem | {"time_limit_s": 9}).json()
+    for job in (waiting["job"], blocking["job"]):
+        http.post(f"/v1/jobs/{job}/cancel")
+    after = http.get(f"/v1/mappings/{before['id']}").json()
+    assert (after["status"], after["placements"]) == ("feasible", before["placements"])
 
 
 def test_a_job_that_runs_too_long_fails_alone_and_the_queue_has_an_end(service, http):

@@ -1,5 +1,7 @@
 import errno
 import io
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -92,6 +94,32 @@ def test_a_full_database_says_so_and_keeps_what_it_had(tmp_path):
         store.fallbacks.put(answer, [Fallback(status="optimal", down=[str(index)]) for index in range(500)])
     assert store.mappings.answer("m") == answer
     assert store.fallbacks.of("m") == []
+
+
+def test_a_deletion_on_a_full_disk_draws_on_the_reserve(tmp_path):
+    store, reserve, free_bytes = Store(Settings(data_dir=tmp_path)), tmp_path / "fatbit.sqlite.reserve", []
+    store.tidy()
+    held_bytes = reserve.stat().st_size
+
+    def delete(_):
+        free_bytes.append(0 if reserve.exists() else held_bytes)
+        if not free_bytes[-1]:
+            raise StoreFull
+
+    store.reserve.spend_on(delete, "m")
+    assert free_bytes == [0, 8 << 20] and reserve.stat().st_size == held_bytes
+
+
+def test_only_long_abandoned_checkpoints_and_scratch_files_are_removed(tmp_path):
+    store = Store(Settings(data_dir=tmp_path))
+    (store.checkpoints / "model").mkdir(parents=True)
+    for folder in (store.checkpoints / "model", store.files.scratch):
+        for days in (0, 2, 8):
+            (folder / f"{days}.old").touch()
+            os.utime(folder / f"{days}.old", (time.time() - days * 86_400,) * 2)
+    store.tidy()
+    left = {str(file.relative_to(tmp_path)) for file in tmp_path.rglob("*.old")}
+    assert left == {"checkpoints/model/0.old", "checkpoints/model/2.old", "scratch/0.old"}
 
 
 def test_a_damaged_original_is_never_passed_on(tmp_path):

@@ -182,7 +182,7 @@ def test_mode_names_are_not_watts():
         return mapping.modes["orin"], mapping.totals["power_w"]
 
     # Each load just fills a second in that mode, at its clocks and with the two engines slowing each other.
-    assert drawn(0.001, 0.001) == ("25W", approx(4.6, rel=NEAR))
+    assert drawn(0.001, 0.001) == ("10W", approx(4.6, rel=NEAR))
     assert drawn(650, 380) == ("25W", approx(16.9, rel=NEAR))
     assert drawn(650, 860) == ("40W", approx(27.6, rel=NEAR))
 

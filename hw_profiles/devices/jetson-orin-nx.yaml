@@ -21,17 +21,28 @@ engines:
     precisions:
       int8: {peak_gops: {is: 10000, from: datasheet, note: "half the sparse rate"}}
 # The names are clock caps, not watts. The GPU's fits are taken to hold at 918 MHz, its top clock before Super mode,
-# and no gain is claimed above that. No source gives the clocks of the 10W and 15W modes, which take a reboot to enter.
+# and no gain is claimed above that. Nobody published the draw of 10W and 15W, so it follows clocks and cores.
 modes:
+  - id: 10W
+    speed: {is: {cpu: 0.3, gpu: 0.333, dla: 0.187}, from: clocks, note: "4 of 8 cores at 1190 MHz, half the GPU at 612, the slower DLA at 115 of 614"}
+    draw: {is: {cpu: 0.3, gpu: 0.261, dla: 0.187}, from: clocks}
+    enter_ms: &reboot {is: 60000, from: ark, note: "to or from 10W and 15W takes a reboot; the minute is a guess, put on every mode"}
+  - id: 15W
+    speed: {is: {cpu: 0.416, gpu: 0.333}, from: clocks, note: "4 of 8 cores at 1651 MHz, and half the GPU at 612"}
+    draw: {is: {cpu: 0.416, gpu: 0.261}, from: clocks}
+    enter_ms: *reboot
   - id: 25W
     speed: {is: {cpu: 0.755, gpu: 0.444}, from: ark, note: "1498 of 1984 MHz, and 408 of 918 MHz"}
     draw: {is: {cpu: 0.786, gpu: 0.348}, from: ark, note: "16.9 W under load"}
+    enter_ms: *reboot
   - id: 40W
     speed: {is: {cpu: 0.755}, from: ark}
     draw: {is: {cpu: 0.786}, from: ark, note: "27.6 W under load"}
-  - id: MAXN_SUPER
+    enter_ms: *reboot
+  - {id: MAXN_SUPER, enter_ms: *reboot}
 sources:
   ark: https://github.com/ARK-Electronics/ark_jetson_kernel/blob/2d14d440ebeb/docs/power.md
+  clocks: https://github.com/LineageOS/android_device_nvidia_concord/blob/640733e60749/nvpmodel/nvpmodel_p3767_0000.conf
   contention: https://github.com/NVIDIA/TensorRT/issues/2745
   datasheet: https://github.com/marcoslucianops/DeepStream-Yolo/issues/601
   dla: https://github.com/NVIDIA/Deep-Learning-Accelerator-SW/blob/ea61780e417c/README.md

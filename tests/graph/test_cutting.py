@@ -3,15 +3,17 @@ import onnx
 import pytest
 
 from fatbit.graph import Cut, cut, describe, narrow_cuts, open_session
+from fatbit.graph.session import onnx_runtime, unoptimized
 from fatbit.hw_profiles.probes import Builder
 from fatbit.schemas import InputError
 from tests.graph.models import parsed, small_cnn
 
 
-def run(models, **feed):
+def run(models, options=None, **feed):
     for model in models:
         onnx.checker.check_model(model)
-        feed = dict(zip([o.name for o in model.graph.output], open_session(model, 1).run(None, feed), strict=True))
+        outputs = open_session(model, 1, options=options).run(None, feed)
+        feed = dict(zip([o.name for o in model.graph.output], outputs, strict=True))
     return feed
 
 
@@ -95,3 +97,19 @@ def test_no_cut_parts_a_shape_from_its_use():
 def test_a_cut_of_another_model_is_refused():
     with pytest.raises(InputError, match="cannot be cut after 7 MACs"):
         cut(small_cnn(), [7])
+
+
+def test_the_pieces_of_a_dynamically_quantized_model_compute_exactly_what_it_does(tmp_path):
+    """As written, that is. Each of its scales follows a tensor's extremes, so fusing operators may move the result."""
+    onnx_runtime()
+    from onnxruntime.quantization import quantize_dynamic
+
+    layers = "a = MatMul(x, w1) b = Tanh(a) c = MatMul(b, w2) d = Add(c, b) y = MatMul(d, w3)"
+    weights = {"w1": (8, 16), "w2": (16, 16), "w3": (16, 4)}
+    quantize_dynamic(parsed(f"g (float[N,8] x) => (float[N,4] y) {{ {layers} }}", **weights), tmp_path / "q.onnx")
+    model, x = onnx.load(tmp_path / "q.onnx"), noise(5, 8)
+    pieces = cut(model, [place.macs_before for place in narrow_cuts(model, 2)])
+    (whole,), (chained,) = (run(models, unoptimized(), x=x).values() for models in ([model], pieces))
+    assert len(pieces) == 3
+    assert whole.any()
+    np.testing.assert_array_equal(chained, whole)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +26,7 @@ DataDir = Annotated[
 ]
 
 WIDTH_OF_A_PIPE = 200
+SECONDS_BETWEEN_LINES = 15
 
 # Users' ids are printed as they are, never read as markup.
 console = Console(markup=False, emoji=False, highlight=False)
@@ -77,10 +80,18 @@ def _text(cell: object) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], None]]:
-    """On a terminal's standard error, and gone when the work is done."""
+    """On standard error. A terminal gets a bar that goes when the work is done, and a log gets a line now and then."""
     errors = Console(stderr=True)
     if not errors.is_terminal:
-        yield lambda _share, _message: None
+        told_at = time.monotonic()
+
+        def tell(share: float, message: str) -> None:
+            nonlocal told_at
+            if time.monotonic() - told_at > SECONDS_BETWEEN_LINES:
+                print(f"{share:4.0%} {message}", file=sys.stderr)
+                told_at = time.monotonic()
+
+        yield tell
         return
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

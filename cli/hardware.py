@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 import yaml
 
-from ..schemas import Hardware, InputError
-from ..schemas.errors import suggest
+from ..schemas import Hardware
 from .common import AsJson, DataDir, check_outputs, console, open_planner, print_json, print_table, progress_bar, write
 
 commands = typer.Typer()
@@ -28,16 +27,15 @@ def named_hardware(name: str, data_dir: Path | None) -> Hardware:
 def devices(name: Annotated[str | None, typer.Argument(help="Show this one's figures and sources.")] = None) -> None:
     """List the catalogue of devices."""
     from ..hw_profiles import builtin_hardware, device_names
-    from ..hw_profiles.catalogue import DEVICES, cited_device
+    from ..hw_profiles.catalogue import DEVICES, check_device_name, cited_device
 
     if name is None:
         engines = {name: builtin_hardware()[name].processors for name in device_names()}
         rows = [[n, cited_device(n)["title"], sorted({p for e in engines[n] for p in e.precisions})] for n in engines]
         print_table("Devices", ["name", "is", "precisions"], rows)
-    elif name in device_names():
-        print((DEVICES / f"{name}.yaml").read_text(encoding="utf-8"), end="")
     else:
-        raise InputError("", f"the catalogue has no '{name}'. {suggest(name, device_names())}")
+        check_device_name(name, "")
+        print((DEVICES / f"{name}.yaml").read_text(encoding="utf-8"), end="")
 
 
 @commands.command()

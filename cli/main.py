@@ -1,6 +1,7 @@
 """The `fatbit` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -14,14 +15,31 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for module in (mapping, questions, quantizing, hardware, running, serving):
     app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("fatbit", version("fatbit"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
     try:
         app()
     except (InputError, OSError) as error:
-        print("error:", *str(error).split(), file=sys.stderr)
+        for each in (error, *(error.others if isinstance(error, InputError) else ())):
+            print("error:", *str(each).split(), file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

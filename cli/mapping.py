@@ -1,4 +1,4 @@
-"""`fatbit map`, and the schema of its input."""
+"""`fatbit map` and `fatbit check`, and the schema of their input."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,9 @@ commands = typer.Typer()
 def map_problem(
     problem: ProblemFile,
     down: Annotated[list[str] | None, typer.Option(metavar="PART", help="Show the fallback without this part.")] = None,
-    scenario: Annotated[list[str] | None, typer.Option(help="Show the fallback for this named scenario.")] = None,
+    scenario: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show the fallback for this scenario.")
+    ] = None,
     bundle: Annotated[Path | None, typer.Option(metavar="OUT", help="Write the fat binary.")] = None,
     sign: Annotated[Path | None, typer.Option(metavar="KEY", help="Sign the bundle with this private key.")] = None,
     selector: Annotated[
@@ -54,9 +56,10 @@ def map_problem(
     elif fallback:
         views.print_fallback(fallback, questions.problem, details)
     else:
-        views.print_answer(answer, questions.problem, details)
+        views.print_answer(answer, questions.problem, problem, details)
         if answer.found and questions.problem.pinned:
-            console.print("\n" + questions.savings().message)
+            console.print()
+            views.print_comparison(questions.savings(), questions.problem, problem)
         if answer.found and answer.fallbacks.total:
             views.print_resilience(
                 questions.resilience(), questions.problem, planner.store.fallbacks.of(answer.id), details
@@ -69,6 +72,18 @@ def map_problem(
         write(report, render_report(planner, answer.id, problem.name, frontier))
     if bundle:
         write(bundle, planner.bundle(answer.id, sign, learned))
+    if (written := [str(path) for path in (report, bundle) if path]) and not as_json:
+        console.print(f"\nWrote {' and '.join(written)}.")
+
+
+@commands.command()
+def check(problem: ProblemFile, as_json: AsJson = False, data_dir: DataDir = None) -> None:
+    """Validate a problem without training or solving, and list the ids of its parts."""
+    checked = open_planner(data_dir).check(problem)
+    if as_json:
+        return print(checked.model_dump_json(indent=2, exclude_defaults=True))
+    console.print(f"{problem} is valid.")
+    views.print_parts(checked)
 
 
 @commands.command()

@@ -33,13 +33,15 @@ def frontier(
         return print_json(found)
     print_table(
         "Frontier",
-        [first, second, "status", "processors"],
+        [first, second, "status", "processors", "id"],
         [
-            [p.totals[first], p.totals[second], p.status, sorted({each.processor for each in p.placements.values()})]
+            [p.totals[first], p.totals[second], p.status, sorted({x.processor for x in p.placements.values()}), p.id]
             for p in found.points
         ],
     )
     console.print(f"{len(found.points)} points. " + ("None is missing." if found.complete else "There may be more."))
+    if found.points:
+        console.print("`fatbit map ID` opens one.")
 
 
 @commands.command("why-not")
@@ -47,12 +49,11 @@ def why_not(
     problem: ProblemFile, network: str, processor: str, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
     """What it would cost to run that network on that processor, or what forbids it."""
-    comparison = _ask(problem, data_dir).why_not(network, processor)
+    questions = _ask(problem, data_dir)
+    comparison = questions.why_not(network, processor)
     if as_json:
         return print_json(comparison)
-    console.print(comparison.message)
-    print_table("Changes", ["total", "by"], [item for item in comparison.totals_change.items() if item[1]])
-    views.print_conflict(comparison.reasons, comparison.fixes)
+    views.print_comparison(comparison, questions.problem, problem)
 
 
 @commands.command("highest-rate")
@@ -60,7 +61,7 @@ def highest_rate(
     problem: ProblemFile, sensor: Sensor = None, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
     """The highest frame rate that the system can hold."""
-    _print_headroom(_ask(problem, data_dir).highest_rate(sensor), as_json)
+    _print_headroom(_ask(problem, data_dir).highest_rate(sensor), problem, as_json)
 
 
 @commands.command("most-streams")
@@ -68,7 +69,7 @@ def most_streams(
     problem: ProblemFile, sensor: Sensor = None, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
     """How many cameras, or other streams of a sensor, the system can hold."""
-    _print_headroom(_ask(problem, data_dir).most_streams(sensor), as_json)
+    _print_headroom(_ask(problem, data_dir).most_streams(sensor), problem, as_json)
 
 
 def _ask(problem: Path, data_dir: Path | None) -> "Questions":
@@ -77,8 +78,8 @@ def _ask(problem: Path, data_dir: Path | None) -> "Questions":
         return planner.ask(planner.map(problem, progress, fallbacks=False).id)
 
 
-def _print_headroom(headroom: Headroom, as_json: bool) -> None:
+def _print_headroom(headroom: Headroom, problem: Path, as_json: bool) -> None:
     if as_json:
         return print_json(headroom)
     console.print(headroom.message)
-    print_table("What stops the next step", ["where", "why"], [[each.path, each.message] for each in headroom.reasons])
+    views.print_reasons("What stops the next step", headroom.reasons, problem)

@@ -112,7 +112,7 @@ def _switch_rows(switches: "list[Change]") -> Iterator[list[object]]:
 def _as_sheet(timings: list[Timing]) -> bytes:
     """In the form that a problem's `timings` reads. An apostrophe keeps a spreadsheet from running an id."""
     sheet = io.StringIO()
-    rows = [[t.network, t.processor, t.variant or "", t.precision or "", t.latency_ms] for t in timings]
+    rows = [[t.network, t.processor, t.variant or "", t.precision or "", round(t.latency_ms, 4)] for t in timings]
     writer = csv.writer(sheet)
     writer.writerow(["network", "processor", "variant", "precision", "latency_ms"])
     writer.writerows([f"'{cell}" if str(cell).startswith(FORMULA_STARTS) else cell for cell in row] for row in rows)

@@ -2,89 +2,129 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
-from ..schemas import Answer, Fallback, Mapping, Part, Problem, Total, Workload
-from ..schemas.conditions import running_weights
+from ..schemas import Answer, Fallback, Mapping, Network, Part, Problem, Total, Workload
+from ..schemas.conditions import condition_of, running_weights, under
 from ..schemas.explanations import Fix, Insight, Reason
 from ..schemas.problem import CARRIED_TOTALS
-from ..schemas.reports import ResilienceReport
+from ..schemas.reports import Comparison, ResilienceReport
 from ..schemas.unknowns import unknown_figures
 from .common import console, figure, percent, print_table
 
 MOST_ROWS = 15
+LEAST_LOAD_SHOWN = 0.01
+UNKNOWN = "?"
+WITH_UNITS = {"time": "time_ms", "bandwidth": "bandwidth_mbps"}
 HASH_LENGTH, SHORT_HASH_LENGTH = 32, 8
 COLOURS = {"optimal": "green", "feasible": "yellow"}
 
 
 def print_mapping(mapping: Mapping, problem: Problem, details: bool = False) -> None:
     console.print(_verdict(mapping, problem), style=f"bold {COLOURS.get(mapping.status, 'red')}")
-    tasks = Workload(problem.application).tasks.values()
-    sizes_kib = {(task.id, v.id): v.weight_kib for task in tasks if task.network.models for v in task.network.variants}
-    scored = "validation" if sizes_kib else "accuracy"
-    print_table(
-        "Placement",
-        ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", scored, "test"],
-        [
-            [
-                name, p.processor, p.precision, short(p.variant), sizes_kib.get((name, p.variant)),
-                p.latency_ms, p.basis, percent(p.accuracy), percent(p.test_accuracy),
-            ]
-            for name, p in mapping.placements.items()
-        ],
-    )  # fmt: skip
+    print_placement("Placement", mapping, problem, details)
     print_table("Power modes", ["board", "mode"], mapping.modes.items())
     lacking = _lacking(problem, mapping.carried)
     print_table(
         "Totals",
         ["total", "value", "limit", "lacks"],
         [
-            [total, _at_least(value) if total in lacking else value, problem.limits.get(total), lacking.get(total)]
+            [
+                total, _at_least(value) if total in lacking else value, problem.limits.get(total),
+                _few([name.removeprefix(f"{total} of ") for name in lacking.get(total, ())], details),
+            ]
             for total, value in mapping.totals.items()
-            if value or total in problem.limits or total in lacking
+            if value or total in problem.limits or (details and total in lacking)
         ],
-    )
+    )  # fmt: skip
     if mapping.spares is not None:
         parts = problem.hardware.parts()
-        worth_naming = [name for name in mapping.carried if _is_a_choice(parts[name])]
-        rows = [[name, "spare" if name in mapping.spares else "in use", parts[name].cost] for name in worth_naming]
+        aboard = {part for board in problem.hardware.boards if board.id in mapping.carried for part in board.parts}
+        chosen = [parts[name] for name in mapping.carried if _is_a_choice(parts[name], name in aboard)]
+        rows = [[part.id, "spare" if part.id in mapping.spares else "in use", part.cost] for part in chosen]
         print_table("Parts to carry", ["part", "role", "cost"], rows)
     if details:
         _print_schedule(mapping)
 
 
-def print_answer(answer: Answer, problem: Problem, details: bool = False) -> None:
+def print_placement(title: str, mapping: Mapping, problem: Problem, details: bool = False) -> None:
+    """Without `details`, a network's copies that are placed alike share a row."""
+    networks = _networks_by_copy(problem)
+    alike = defaultdict(list)
+    for name, placement in mapping.placements.items():
+        alike[name if details else networks[name].id, placement].append(name)
+    rows = []
+    for (_, p), names in alike.items():
+        network = networks[names[0]]
+        size_kib = next(v.weight_kib for v in network.variants if v.id == p.variant) if network.models else None
+        rows.append(
+            [
+                _gathered(names, networks), p.processor, p.precision, short(p.variant), size_kib,
+                p.latency_ms, p.basis, percent(p.accuracy), percent(p.test_accuracy),
+            ]
+        )  # fmt: skip
+    scored = "validation" if any(network.models for network in networks.values()) else "accuracy"
+    headings = ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", scored, "test"]
+    print_table(title, headings, rows)
+
+
+def print_answer(answer: Answer, problem: Problem, file: Path, details: bool = False) -> None:
     print_mapping(answer, problem, details)
-    print_conflict(answer.reasons, answer.fixes)
+    print_conflict(answer.reasons, answer.fixes, file)
     if answer.insight:
-        _print_insight(answer.insight, details)
+        _print_insight(answer.insight, file, details)
     for note in answer.notes:
         console.print(f"\nNote: {note}")
 
 
 def print_fallback(fallback: Fallback, problem: Problem, details: bool = False) -> None:
     console.print(f"Fallback for {_case(fallback)}")
-    print_mapping(fallback, problem, details)
+    limits = under(problem, condition_of(problem, scenarios=fallback.scenarios)).limits
+    print_mapping(fallback, problem.but(limits=limits), details)
     print_table("Conceded", ["", "why"], fallback.why.items())
     if fallback.moved:
-        console.print(f"\nMoves {', '.join(fallback.moved)}.")
+        console.print(f"\nMoves {', '.join(_gathered(fallback.moved, _networks_by_copy(problem)))}.")
     if switch := fallback.switch:
         time = "an unknown time (give load_mbps)" if switch.time_ms is None else f"{figure(switch.time_ms)} ms"
         console.print(f"Once the failure is noticed, the switch loads {switch.load_bytes:,} bytes and takes {time}.")
 
 
-def print_conflict(reasons: Sequence[Reason], fixes: Sequence[Fix]) -> None:
-    print_table("These conflict", ["where", "why"], [[reason.path, reason.message] for reason in reasons])
-    print_table("Any one of these mends it", ["set", "to", ""], [[f.path, str(f.value), f.message] for f in fixes])
+def print_reasons(title: str, reasons: Sequence[Reason], file: Path) -> None:
+    print_table(title, ["line", "where", "why"], [[*_where(each.path, file), each.message] for each in reasons])
+
+
+def print_conflict(reasons: Sequence[Reason], fixes: Sequence[Fix], file: Path) -> None:
+    print_reasons("These conflict", reasons, file)
+    rows = [[*_where(fix.path, file), fix.message] for fix in fixes]
+    print_table("Any one of these mends it", ["line", "where", "how"], rows)
+
+
+def print_comparison(comparison: Comparison, problem: Problem, file: Path) -> None:
+    console.print(comparison.message)
+    moved = {name: comparison.other.placements[name] for name in comparison.moved}
+    print_placement("What it moves", comparison.other.but(placements=moved), problem)
+    print_table("What it changes", ["total", "by"], [item for item in comparison.totals_change.items() if item[1]])
+    print_conflict(comparison.reasons, comparison.fixes, file)
+
+
+def print_parts(problem: Problem) -> None:
+    """What the hardware expands to, by the ids that the rest of a problem uses."""
+    hardware = problem.hardware
+    rows = [[p.id, None if p.kind == p.id else p.kind, list(p.precisions), p.memory_mib] for p in hardware.processors]
+    print_table("Processors", ["id", "kind", "precisions", "memory MiB"], rows)
+    rows = [[b.id, b.parts, [mode.id for mode in b.modes], b.memory_mib] for b in hardware.boards]
+    print_table("Boards", ["id", "parts", "modes", "memory MiB"], rows)
+    print_table("Links", ["id", "ends", "Mbps"], [[k.id, k.ends, k.bandwidth_mbps] for k in hardware.links])
 
 
 def print_resilience(
     report: ResilienceReport, problem: Problem, fallbacks: Sequence[Fallback], details: bool = False
 ) -> None:
     by_case = {(*f.down, "", *f.scenarios): f for f in fallbacks}
-    cases_by_outcome = defaultdict(list)
+    cases_by_outcome, networks = defaultdict(list), _networks_by_copy(problem)
     for impact in report.impacts:
         fallback = by_case[*impact.down, "", *impact.scenarios]
-        cases_by_outcome[_outcome(fallback)].append(fallback)
+        cases_by_outcome[_outcome(fallback, networks)].append(fallback)
     # A named scenario on its own was asked for, so it is shown however little it costs.
     shown = {
         outcome: sorted(alike, key=lambda fallback: bool(fallback.down))
@@ -94,8 +134,10 @@ def print_resilience(
     print_table(
         f"Fallbacks, worst first, minimising {_goal(problem, in_a_fallback=True)}",
         ["case", "status", "objective", "moves", "reduced", "given up", "switch ms"],
-        [["\n".join(_few([_case(f) for f in alike], details)), *outcome] for outcome, alike in shown.items()],
+        [[_either(alike, details), *outcome] for outcome, alike in shown.items()],
     )
+    if any(outcome[-1] == UNKNOWN for outcome in shown):
+        console.print(f"{UNKNOWN} A variant must be loaded on a processor that has no load_mbps.")
     hidden = " --details lists them all." if len(shown) < len(cases_by_outcome) else ""
     console.print(f"{len(fallbacks)} prepared, of which {report.harmless} change nothing.{hidden}")
     points = [f"{p} (hosts a sensor)" if p in report.sensor_hosts else p for p in report.single_points_of_failure]
@@ -134,47 +176,75 @@ def _verdict(mapping: Mapping, problem: Problem) -> str:
     return f"Feasible, not proved best: {reached}, and none is below {figure(mapping.bound or 0)}"
 
 
-def _is_a_choice(part: Part) -> bool:
-    """Unlike, say, the shared memory between the engines of a board."""
-    return part.can_fail or any(part.figure(total) for total in CARRIED_TOTALS)
+def _is_a_choice(part: Part, on_a_board: bool) -> bool:
+    """Unlike, say, the engines of a board, or the memory between them."""
+    return (part.can_fail and not on_a_board) or any(part.figure(total) for total in CARRIED_TOTALS)
+
+
+def _networks_by_copy(problem: Problem) -> dict[str, Network]:
+    return {name: task.network for name, task in Workload(problem.application).tasks.items()}
+
+
+def _gathered(names: list[str], networks: dict[str, Network]) -> list[str]:
+    """The copies of a network as one name, such as `detect ×8`."""
+    copies = defaultdict(list)
+    for name in names:
+        copies[networks[name].id if name in networks else name].append(name)
+    return [f"{network} ×{len(each)}" if len(each) > 1 else each[0] for network, each in copies.items()]
+
+
+def _where(pointer: str, file: Path) -> tuple[str, str]:
+    from ..planner.files import line_in
+
+    return str(line_in(file, pointer) or ""), pointer
+
+
+def _either(alike: list[Fallback], details: bool) -> str:
+    cases = [_case(fallback) for fallback in alike]
+    return "\n  or ".join(cases if details or len(cases) <= 4 else [*cases[:3], f"{len(cases) - 3} more"])
 
 
 def _case(fallback: Fallback) -> str:
     return ", ".join([*fallback.scenarios, *(f"{part} down" for part in fallback.down)])
 
 
-def _outcome(fallback: Fallback) -> tuple[object, ...]:
+def _outcome(fallback: Fallback, networks: dict[str, Network]) -> tuple[object, ...]:
     objective = fallback.objective and round(fallback.objective, 6)
-    changes = (", ".join(_few(names)) for names in (fallback.moved, fallback.reduced, fallback.given_up))
-    return fallback.status, objective, *changes, fallback.switch and fallback.switch.time_ms
+    changed = fallback.moved, fallback.reduced, fallback.given_up
+    switch_ms = fallback.switch and (UNKNOWN if fallback.switch.time_ms is None else fallback.switch.time_ms)
+    return fallback.status, objective, *(", ".join(_few(_gathered(names, networks))) for names in changed), switch_ms
 
 
 def _few(names: list[str], show_all: bool = False) -> list[str]:
     return names if show_all or len(names) <= 4 else [*names[:3], f"and {len(names) - 3} more"]
 
 
-def _print_insight(insight: Insight, details: bool) -> None:
+def _print_insight(insight: Insight, file: Path, details: bool) -> None:
     most = None if details else MOST_ROWS // 2
-    loads = sorted((load for load in insight.utilisation if load.used), key=lambda load: -load.share)[:most]
+    loads = [load for load in insight.utilisation if load.share > (0 if details else LEAST_LOAD_SHOWN)]
     print_table(
         "Highest loads",
         ["part", "capacity", "used", "of", "share"],
-        [[load.part, load.capacity, load.used, load.available, percent(load.share)] for load in loads],
+        [
+            [load.part, WITH_UNITS.get(load.capacity, load.capacity), load.used, load.available, percent(load.share)]
+            for load in sorted(loads, key=lambda load: -load.share)[:most]
+        ],
     )
     print_table(
         "Deadlines",
         ["network", "response ms", "deadline ms", "slack ms"],
         [[each.network, each.response_ms, each.deadline_ms, each.slack_ms] for each in insight.slack[:most]],
     )
-    print_table("What binds", ["where", "how"], [[each.path, each.message] for each in insight.binding[:most]])
+    print_reasons("What binds", insight.binding[:most], file)
     if details:
         print_table(
             "Critical path",
             ["step", "of", "frame", "on", "start ms", "end ms"],
             [[s.kind, s.name, s.frame, s.on, s.start_ms, s.end_ms] for s in insight.critical_path],
         )
-    if insight.slowdown_margin is not None:
-        console.print(f"\nThe networks may run {percent(insight.slowdown_margin)} slower before a frame is late.")
+    if (margin := insight.slowdown_margin) is not None:
+        longer = f"{percent(margin)} longer" if margin < 1 else f"{figure(round(1 + margin, 1))} times as long"
+        console.print(f"\nThe networks may take {longer} before a frame is late.")
 
 
 def _print_schedule(mapping: Mapping) -> None:

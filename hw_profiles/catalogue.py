@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..schemas import InputError
+from ..schemas.errors import suggest
 from ..schemas.hardware import Device, Hardware
 from ..schemas.text import parse_yaml
 from .latency import published_fits
@@ -19,6 +21,13 @@ SYSTEMS = Path(__file__).with_name("systems")
 @cache
 def device_names() -> list[str]:
     return sorted(file.stem for file in DEVICES.glob("*.yaml"))
+
+
+def check_device_name(name: str, place: str) -> None:
+    if name not in device_names():
+        words = name.lower().replace("-", " ")
+        titled = [each for each in device_names() if words in cited_device(each)["title"].lower().replace("-", " ")]
+        raise InputError(place, f"the catalogue has no '{name}'. {suggest(name, titled or device_names())}")
 
 
 def cited_device(name: str) -> dict[str, Any]:

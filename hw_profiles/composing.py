@@ -9,7 +9,7 @@ from ..schemas import Document, InputError
 from ..schemas.base import Amount, Id
 from ..schemas.errors import suggest, validated
 from ..schemas.hardware import MOST_PARTS, Board, Device, Figure, Hardware, Link, Processor
-from .catalogue import device_figures, device_names
+from .catalogue import check_device_name, device_figures
 
 SHARED_MEMORY_MBPS = 1_000_000  # Engines of one board hand over a pointer, which takes next to no time.
 
@@ -83,10 +83,10 @@ def compose(hardware: Hardware) -> Hardware:
 
 
 def _described(device: Device, place: str) -> Accelerator | Module:
-    if device.device not in device_names():
-        fix = suggest(device.device, device_names())
-        raise InputError(f"{place}.device", f"the catalogue has no '{device.device}'. {fix}")
+    check_device_name(device.device, f"{place}.device")
     figures = device_figures(device.device)
+    for key in device.overrides.keys() & figures.get("engines", {}).keys():
+        raise InputError(f"{place}.overrides.{key}", f"this is an engine. Write `engines: {{{key}: ...}}`.")
     try:
         merged = _merged(figures, device.overrides)
         return validated(Module, merged) if "engines" in figures else validated(Accelerator, merged)

@@ -21,12 +21,21 @@ def read_document(path: Path) -> Any:
 @contextmanager
 def in_file(path: Path) -> Iterator[None]:
     """Errors inside gain the file's name, and the line that their place is on."""
+
+    def located(error: InputError) -> InputError:
+        line = line_in(path, error.place)
+        place = "" if error.place.startswith("line ") else error.place
+        told = str(InputError(place, error.message))
+        return InputError(f"{path}:{line}" if line else str(path), told, [located(other) for other in error.others])
+
     try:
         yield
     except InputError as error:
-        line = line_of(_content(path), error.place) if error.place and path.is_file() else None
-        place = "" if error.place.startswith("line ") else error.place
-        raise InputError(f"{path}:{line}" if line else str(path), str(InputError(place, error.message))) from error
+        raise located(error) from error
+
+
+def line_in(path: Path, place: str) -> int | None:
+    return line_of(_content(path), place) if place and path.is_file() else None
 
 
 def is_document(name: Any) -> bool:

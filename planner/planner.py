@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..hw_profiles import compose
-from ..schemas import Answer, Fallback, Mapping, Problem, ProblemRequest
-from ..schemas.answer import FallbackProgress
+from ..schemas import Answer, Fallback, Mapping, Problem
 from ..schemas.conditions import condition_of
-from ..schemas.consistency import check_problem
-from ..schemas.errors import within
-from ..solver.resilience import foreseen, on_board
-from .files import in_file, read_document, take_in
-from .floors import Floors
+from ..solver.resilience import on_board
+from . import intake
+from .answers import explained
+from .intake import Source
 from .library import Library
 from .progress import Progress, silent
 from .questions import Questions
@@ -26,7 +24,6 @@ from .workshop import NotYetMade
 if TYPE_CHECKING:
     from ..runtime.selector import Selector
 
-Source = ProblemRequest | dict[str, Any] | Path | str
 WAITING = (*AWAITED, "failed")
 SECONDS_PER_BATCH = 0.25  # Fallbacks are stored in batches, since a write costs more than most of them do.
 
@@ -50,17 +47,24 @@ class Planner:
             self.prepare_fallbacks(answer.id, progress)
         return self.answer(answer.id)
 
+    def check(self, problem: Source) -> Problem:
+        """Validates a problem without training or solving. Returns it with its catalogue devices spelt out."""
+        with intake.reading(problem, self.library) as request:
+            _, checked = intake.checked(request, self.library)
+            with suppress(NotYetMade):
+                resolve(checked, self.store)  # This matches timings and samples to the networks.
+        return checked
+
     def submit(self, problem: Source) -> Answer:
         """Validates and stores a problem. Returns its stored answer, or a `queued` one if there is work to do.
 
         A ProblemRequest names models and data sets by id. A file or a dictionary names them by path.
+        The id of a stored mapping stands for its problem.
         """
-        if isinstance(problem, ProblemRequest):
-            return self._submit(problem)
-        if isinstance(problem, dict):
-            return self._submit(take_in(problem, Path(), self.library))
-        with in_file(path := Path(problem)):
-            return self._submit(take_in(read_document(path), path.parent, self.library))
+        if isinstance(problem, str | Path) and (stored := self.store.mappings.find(str(problem))):
+            return stored
+        with intake.reading(problem, self.library) as request:
+            return intake.queue(self.store, *intake.checked(request, self.library))
 
     def needs_training(self, id: str) -> bool:
         return self.store.mappings.resolved(id) is None
@@ -68,14 +72,13 @@ class Planner:
     def train(self, id: str, progress: Progress = silent) -> None:
         """Makes the variants that the problem lacks."""
         if self.needs_training(id):
-            resolved = resolve(_composed(self.store.mappings.problem(id)), self.store, progress)
+            resolved = resolve(intake.composed(self.store.mappings.problem(id)), self.store, progress)
             self.store.mappings.put_resolved(id, resolved, stored_variants(resolved))
 
     def solve(self, id: str, on_progress: Callable[[Mapping], None] | None = None, stop: Event | None = None) -> Answer:
         """Finds the mapping, reporting each better one on the way. Setting `stop` keeps the best so far."""
         from ..solver import solve
         from ..solver.resilience.survival import survive
-        from .answers import explained
 
         submitted, problem, earlier = self.store.mappings.problem(id), self._resolved(id), self.answer(id)
         began = time.perf_counter()
@@ -85,7 +88,7 @@ class Planner:
             mapping = solve(problem, hint=earlier if earlier.placements else None, on_progress=on_progress, stop=stop)
         spent_s = time.perf_counter() - began
         given_s = min(spent_s, problem.time_limit_s) if stop and stop.is_set() else problem.time_limit_s
-        answer = explained(earlier, submitted, problem, Floors(submitted, problem, self.store), mapping, spent_s)
+        answer = explained(earlier, submitted, problem, self.store, mapping, spent_s)
         self.store.mappings.put_answer(answer.but(solved_in_s=spent_s, time_limit_s=given_s), drop_fallbacks=True)
         return self.answer(id)
 
@@ -155,9 +158,8 @@ class Planner:
 
     def ask(self, id: str, stop: Event | None = None) -> Questions:
         """Further questions about a submitted problem, once its variants exist."""
-        problem = self._resolved(id)
-        floors = Floors(self.store.mappings.problem(id), problem, self.store)
-        return Questions(problem, floors, lambda: self._solved(id), lambda: self.store.fallbacks.of(id), stop)
+        submitted = self.store.mappings.problem(id)
+        return Questions(self._resolved(id), submitted, self.store, lambda: self._solved(id), stop)
 
     def _count_spares(self, problem: Problem, answer: Answer, fallbacks: list[Fallback]) -> None:
         """Comes before the last fallback is stored, so that whoever sees them all ready sees this too."""
@@ -170,50 +172,6 @@ class Planner:
         self.prepare_fallbacks(id)
         return self._resolved(id), self.answer(id), self.store.fallbacks.of(id)
 
-    def _submit(self, request: ProblemRequest) -> Answer:
-        submitted = self._spelt_out(request)
-        problem = _composed(submitted)
-        check_problem(problem, portable_application=isinstance(request.application, str))
-        self.library.check_files(problem.application)
-        # Variants are found by content, so a problem with models is known before they are made.
-        has_models = any(network.models for network in problem.application.networks)
-        resolved = None if has_models else resolve(problem, self.store)
-        id = (resolved or problem).but(time_limit_s=1).digest()
-        if stored := self.store.mappings.find(id):
-            return self._renewed(stored, submitted)
-        try:
-            resolved = resolved or resolve(problem, self.store)
-        except NotYetMade:
-            resolved = None
-        queued = Answer(id=id, status="queued", fallbacks=FallbackProgress(total=len(foreseen(problem))))
-        self.store.mappings.add(submitted, queued, resolved)
-        if resolved and has_models:
-            self.store.mappings.put_resolved(id, resolved, stored_variants(resolved))
-        return queued
-
-    def _spelt_out(self, request: ProblemRequest) -> Problem:
-        hardware, application = request.hardware, request.application
-        with within(""):  # A name in a document is bad input, not a missing page.
-            named = {
-                "hardware": self.library.hardware(hardware) if isinstance(hardware, str) else hardware,
-                "application": self.library.application(application) if isinstance(application, str) else application,
-            }
-        return Problem.model_construct(**dict(request) | named)
-
-    def _renewed(self, stored: Answer, submitted: Problem) -> Answer:
-        """Queues a stored problem again if it failed, or if more time may improve its answer or a fallback."""
-        given = self.store.mappings.problem(stored.id) if stored.status in AWAITED else stored
-        improvable = submitted.time_limit_s > given.time_limit_s and not (
-            stored.proved and all(fallback.proved for fallback in self.store.fallbacks.of(stored.id))
-        )
-        if stored.status != "failed" and not improvable:
-            return stored
-        self.store.mappings.put_problem(stored.id, submitted)
-        if resolved := self.store.mappings.resolved(stored.id):
-            self.store.mappings.put_resolved(stored.id, resolved.but(time_limit_s=submitted.time_limit_s))
-        self.store.mappings.put_answer(queued := stored.but(status="queued", error=None), drop_fallbacks=True)
-        return queued
-
     def _resolved(self, id: str) -> Problem:
         if (problem := self.store.mappings.resolved(id)) is None:
             raise Conflict("", "the problem's variants have not been made yet. Wait for its job.")
@@ -223,7 +181,3 @@ class Planner:
         if (answer := self.answer(id)).status in WAITING:
             raise Conflict("", f"the mapping is {answer.status}. Wait for its job, or submit the problem again.")
         return answer
-
-
-def _composed(problem: Problem) -> Problem:
-    return problem.but(hardware=compose(problem.hardware))

@@ -7,7 +7,9 @@ from math import inf
 
 from ..hw_profiles import with_latencies
 from ..schemas import InputError, Network, Problem, Processor, Variant, Workload
-from ..schemas.errors import suggest, within
+from ..schemas.consistency import check_pins
+from ..schemas.errors import within
+from ..schemas.latency import Timing
 from ..schemas.models import ModelFacts
 from ..schemas.problem import Pin
 from ..schemas.stored import StoredVariant
@@ -23,16 +25,40 @@ from .workshop import NotYetMade, Workshop
 
 
 def resolve(problem: Problem, store: Store, progress: Progress | None = None) -> Problem:
-    """Without `progress` nothing is trained, and NotYetMade is raised if the stored variants do not suffice."""
-    if not any(network.models for network in problem.application.networks):
-        return with_latencies(problem)
+    """Without `progress` nothing is trained, and NotYetMade is raised if the stored variants do not suffice.
+
+    The result's `timings` are those of the user's figures that no variant can use.
+    """
+    has_models = any(network.models for network in problem.application.networks)
+    resolved = _with_models_resolved(problem, store, progress) if has_models else with_latencies(problem)
+    return resolved.but(timings=_unused_timings(problem, resolved))
+
+
+def _with_models_resolved(problem: Problem, store: Store, progress: Progress | None) -> Problem:
     resolver = _Resolver(problem, store, progress)
     try:
         networks = resolver.networks()
     except NotYetMade:
         resolver.check_samples()  # Now, while the user is still there to be told.
         raise
-    return _with_networks(problem, networks).but(timings=[])
+    check_pins(resolved := _with_networks(problem, networks))
+    return resolved
+
+
+def _unused_timings(problem: Problem, resolved: Problem) -> list[Timing]:
+    given = {(timing.network, timing.processor): timing.latency_ms for timing in problem.timings}
+    for network in problem.application.networks:
+        for each in (network, *network.variants):
+            given |= {(network.id, name): ms for name, ms in each.latency_ms.items()}
+    kinds = {processor.id: processor.kind for processor in problem.hardware.processors}
+    hosts = {n.id: {host for v in n.variants for host in v.latency_ms} for n in resolved.application.networks}
+    usable = {(network, name) for network, each in hosts.items() for host in each for name in (host, kinds[host])}
+    present = {*kinds, *kinds.values()}
+    return [
+        Timing(network=network, processor=name, latency_ms=given[network, name])
+        for network, name in sorted(given.keys() - usable)
+        if network in hosts and name in present
+    ]
 
 
 def stored_variants(problem: Problem) -> list[str]:
@@ -62,7 +88,6 @@ class _Resolver:
             # Cutting finds room, time and operators, but never accuracy or a precision.
             to_cut |= {n.id for n in self._timed(to_cut | trial) if n.id in trial and any(self._ways_to_run(n))}
             networks = self._timed(to_cut, stuck)
-        self._check_pinned_variants(networks)
         return self._in_pieces(networks, to_cut) if to_cut else networks
 
     def check_samples(self) -> None:
@@ -124,14 +149,6 @@ class _Resolver:
             return {name for name in (each.id, each.shares, each.same_variant_as) if name}
 
         return [other for other in self._networks if other.id != network.id and ties(other) & ties(network)]
-
-    def _check_pinned_variants(self, networks: list[Network]) -> None:
-        for network in networks:
-            ids = [variant.id for variant in network.variants]
-            for name, pin in self._pins(network).items():
-                if pin.variant and pin.variant not in ids:
-                    message = f"'{network.id}' has no variant '{pin.variant}'. {suggest(pin.variant, ids)}"
-                    raise InputError(f"pinned.{name}.variant", message)
 
     def _in_pieces(self, networks: list[Network], to_cut: set[str]) -> list[Network]:
         """The user's networks keep their places in the list, so that paths into it stay true."""

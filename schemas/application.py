@@ -1,10 +1,10 @@
 """The application: sensors, and the graph of networks that read them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from .base import Amount, Count, Document, Id, Positive, Share
+from .base import Amount, Count, Document, Id, Positive, Share, bare_id_as
 from .latency import Basis
 from .methods import Method, Options
 from .models import Preprocessing
@@ -19,7 +19,7 @@ class Sensor(Document):
 
     id: Id
     at: Id
-    """The processor that it is attached to."""
+    """The processor that it is attached to. A camera on a network is a processor with `precisions: {}`."""
     rate_hz: Annotated[Positive, Field(ge=1e-6, le=1e6)] | None = None
     output_bytes: Amount = 0
     streams: Annotated[Count, Field(le=1000)] = 1
@@ -36,10 +36,6 @@ class Input(Document):
     """Read the frame before. Only such inputs may form a cycle."""
     optional: bool = False
     """The reader can do without it in a fallback."""
-
-
-def _spelt_out(given: Any) -> Any:
-    return {"from": given} if isinstance(given, str | int) else given
 
 
 class Variant(Document):
@@ -93,7 +89,7 @@ class Network(Document):
     """A step of the application. Give either `variants` or a `model`."""
 
     id: Id
-    inputs: list[Annotated[Input, BeforeValidator(_spelt_out, json_schema_input_type=Input | Id)]] = []
+    inputs: list[Annotated[Input, bare_id_as("from", Input)]] = []
     output_bytes: Amount = 0
     rate_hz: Annotated[Positive, Field(ge=1e-6, le=1e6)] | None = None
     """Default: the rate of its slowest input."""

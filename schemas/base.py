@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
@@ -10,9 +11,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 class InputError(ValueError):
     """Something that the user gave cannot be used. `message` states the cause and the fix."""
 
-    def __init__(self, place: str, message: str) -> None:
+    def __init__(self, place: str, message: str, others: Sequence["InputError"] = ()) -> None:
         super().__init__(place, message)
         self.place, self.message = place, message
+        self.others = others
+        """Further faults that were found with this one."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
@@ -55,3 +58,10 @@ Amount = Annotated[float, Field(ge=0, le=LARGEST_FIGURE), BeforeValidator(_not_a
 Positive = Annotated[float, Field(gt=0, le=LARGEST_FIGURE), BeforeValidator(_not_a_flag)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
+
+
+def bare_id_as(key: str, document: type[Document]) -> BeforeValidator:
+    """Lets an id stand for the document that has it under that key."""
+    return BeforeValidator(
+        lambda given: {key: given} if isinstance(given, str | int) else given, json_schema_input_type=document | Id
+    )

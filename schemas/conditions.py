@@ -89,6 +89,16 @@ def carrying(problem: Problem, parts: Collection[str]) -> Problem:
     return problem.but(owned=[*problem.owned, *(part.id for part in added)], limits=problem.limits | left)
 
 
+def owned_for_nothing(problem: Problem, totals: Iterable[Total]) -> Problem:
+    """The problem in which its owned parts add nothing to these totals, as they add nothing against their limits."""
+    free = {total: 0 for total in totals if total in CARRIED_TOTALS}
+    groups = {
+        group: [part.but(**free) if part.id in problem.owned else part for part in getattr(problem.hardware, group)]
+        for group in ("processors", "routers", "links", "boards")
+    }
+    return problem.but(hardware=problem.hardware.but(**groups))
+
+
 def conceding(
     problem: Problem, given_up: Collection[str], reduced: Collection[str], rates_hz: dict[str, float]
 ) -> Problem:

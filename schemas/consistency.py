@@ -58,10 +58,14 @@ def check_problem(problem: Problem, *, portable_application: bool = False) -> No
     check_application(problem.application)
     processors = {processor.id for processor in problem.hardware.processors}
     for index, sensor in enumerate(problem.application.sensors):
-        _known(f"application.sensors[{index}].at", [sensor.at], processors, "processor")
+        place = f"application.sensors[{index}].at"
+        if sensor.at not in processors and any(router.id == sensor.at for router in problem.hardware.routers):
+            fix = "Put the sensor at a processor with `precisions: {}`, and link that to the router."
+            raise InputError(place, f"'{sensor.at}' is a router. {fix}")
+        _known(place, [sensor.at], processors, "processor")
     if not portable_application:
-        _check_processor_names(problem, processors)
-    _check_pins(problem, processors)
+        _check_hardware_names(problem, processors)
+    check_pins(problem)
     _known("owned", problem.owned, problem.hardware.parts(), "part")
     check_totals(problem, "objective", [total for total, weight in problem.weights.items() if weight])
     check_totals(problem, "limits", problem.limits)
@@ -102,9 +106,11 @@ def _check_modes(place: str, board: Board, hardware: Hardware) -> None:
 
 
 def _check_origin(place: str, network: Network) -> None:
-    if bool(network.variants) == bool(network.model):
-        has = "both" if network.model else "neither"
-        raise InputError(place, f"'{network.id}' has {has} of `variants` and `model`. Give one.")
+    if network.variants and network.model:
+        raise InputError(place, f"'{network.id}' has both `variants` and `model`. Give one.")
+    if not network.variants and not network.model:
+        example = "variants: [{id: plain, precision: fp32, latency_ms: {PROCESSOR: 5}}]"
+        raise InputError(place, f"'{network.id}' has neither a `model` nor `variants`. Give one, such as `{example}`.")
     if network.piece:
         raise InputError(f"{place}.piece", "fatbit fills this in. Remove it; `pieces` asks for a model to be cut.")
     if (network.pieces or 1) > 1 and (len(network.models) > 1 or network.shares or network.same_variant_as):
@@ -176,7 +182,8 @@ def _check_streams(application: Application, workload: Workload) -> None:
                 )
 
 
-def _check_processor_names(problem: Problem, processors: set[str]) -> None:
+def _check_hardware_names(problem: Problem, processors: set[str]) -> None:
+    resources = {name for each in (*problem.hardware.processors, *problem.hardware.boards) for name in each.resources}
     keys = processors | {processor.kind for processor in problem.hardware.processors if processor.kind}
     for index, network in enumerate(problem.application.networks):
         place = f"application.networks[{index}]"
@@ -185,18 +192,29 @@ def _check_processor_names(problem: Problem, processors: set[str]) -> None:
         for number, variant in enumerate(network.variants):
             for field in ("latency_ms", "occupancy_ms", "basis"):
                 _known(f"{place}.variants[{number}].{field}", getattr(variant, field), keys, "processor or kind")
+            _known(f"{place}.variants[{number}].resources", variant.resources, resources, "resource of the hardware")
 
 
-def _check_pins(problem: Problem, processors: set[str]) -> None:
+def check_pins(problem: Problem) -> None:
+    """The pins of variants and pieces that are still to be made wait for a second call, once they are."""
     if not problem.pinned:
         return
+    processors = {processor.id for processor in problem.hardware.processors}
     networks = {network.id: network for network in problem.application.networks}
+    to_cut = tuple(f"{name}." for name, network in networks.items() if (network.pieces or 1) > 1 and not network.piece)
     networks |= {task.id: task.network for task in Workload(problem.application).tasks.values()}
-    _known("pinned", problem.pinned, networks, "network")
     for name, pin in problem.pinned.items():
         _known(f"pinned.{name}.processor", [pin.processor], processors, "processor")
+        if name.startswith(to_cut):
+            continue
+        _known("pinned", [name], networks, "network")
         if pin.variant and (variants := networks[name].variants):
             _known(f"pinned.{name}.variant", [pin.variant], [v.id for v in variants], f"variant of '{name}'")
+    pinned = {networks[name].id for name in problem.pinned if name in networks}
+    for network in problem.application.networks:
+        if network.piece and network.piece.of in pinned and network.id not in pinned:
+            message = f"this pins only the last piece of the model. Pin '{network.id}' too, or remove `pieces`."
+            raise InputError(f"pinned.{network.piece.of}", message)
 
 
 def check_totals(problem: Problem, place: str, totals: Collection[str]) -> None:
@@ -207,8 +225,8 @@ def check_totals(problem: Problem, place: str, totals: Collection[str]) -> None:
         raise InputError(f"{place}.{absent}", f"a problem {kind} has no such total. Use `{present}`.")
     for total, figures in unknown_figures(problem.hardware, periodic).items():
         if total in totals:
-            message = f"this needs figures that are unknown: {', '.join(figures)}. Give them, or leave `{total}` out."
-            raise InputError(f"{place}.{total}", message)
+            fix = f"Give them (for a catalogue device, under `overrides`), or leave `{total}` out."
+            raise InputError(f"{place}.{total}", f"this needs figures that are unknown: {', '.join(figures)}. {fix}")
 
 
 def _check_scenario(place: str, scenario: Scenario, problem: Problem) -> None:

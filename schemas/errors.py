@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from .base import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
+MOST_FAULTS = 10
 MOST_CHOICES_LISTED = 12
 MOST_CHARACTERS_QUOTED = 60
 
@@ -33,19 +34,18 @@ def suggest(given: str, choices: Collection[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     if close := get_close_matches(given.lower()[:200], by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[close[0]]}'?"
-    listed = ", ".join(list(choices)[:MOST_CHOICES_LISTED]) + (", ..." if len(choices) > MOST_CHOICES_LISTED else "")
+    rest = len(choices) - MOST_CHOICES_LISTED
+    listed = ", ".join(list(choices)[:MOST_CHOICES_LISTED]) + (f", and {rest} more" if rest > 0 else "")
     return f"Use one of: {listed}." if choices else "Add it, or remove this mention."
 
 
 def validated(model: type[Model], data: Any) -> Model:
-    """The data as that document. Raises an InputError for its first fault."""
+    """The data as that document. Raises an InputError for its first fault, with the next few as its `others`."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        # A misspelt key also leaves a required one missing, and is the better one to name.
-        first = min(error.errors(include_url=False), key=lambda detail: detail["type"] == "missing")
-        steps = [step for step in first["loc"] if isinstance(step, int) or not _NOT_A_FIELD.fullmatch(step)]
-        raise InputError(place_of(steps), _explain(model, steps, first)) from None
+        first, *others = _faults(model, data, error.errors(include_url=False))
+        raise InputError(first.place, first.message, others) from None
 
 
 @contextmanager
@@ -63,7 +63,31 @@ def place_of(steps: Sequence[str | int]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
 
 
-def _explain(model: type[BaseModel], steps: list[str | int], detail: ErrorDetails) -> str:
+def _faults(model: type[BaseModel], data: Any, details: list[ErrorDetails]) -> list[InputError]:
+    """One for each place, in the order of the text."""
+    # A misspelt key also leaves a required one missing, and is the better one to name.
+    misspelt_in = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
+    by_place: dict[tuple[str | int, ...], ErrorDetails] = {}
+    for detail in details:
+        if len(by_place) < MOST_FAULTS and not (detail["type"] == "missing" and detail["loc"][:-1] in misspelt_in):
+            steps = (step for step in detail["loc"] if isinstance(step, int) or not _NOT_A_FIELD.fullmatch(step))
+            by_place.setdefault(tuple(steps), detail)
+    in_order = sorted(by_place, key=lambda steps: list(_positions(data, steps)))
+    return [InputError(place_of(steps), _explain(model, steps, by_place[steps])) for steps in in_order]
+
+
+def _positions(data: Any, steps: Sequence[str | int]) -> Iterator[int]:
+    for step in steps:
+        if isinstance(data, dict) and step in data:
+            yield list(data).index(step)
+        elif isinstance(data, list) and isinstance(step, int) and step < len(data):
+            yield step
+        else:
+            return
+        data = cast(Any, data)[step]
+
+
+def _explain(model: type[BaseModel], steps: Sequence[str | int], detail: ErrorDetails) -> str:
     kind, given = detail["type"], repr(detail["input"])
     if len(given) > MOST_CHARACTERS_QUOTED:
         given = given[:MOST_CHARACTERS_QUOTED] + "..."

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from .base import Amount, Count, Document, Id, Positive
 from .latency import LatencyModel
@@ -60,7 +60,8 @@ class Processor(Part):
 
     kind: Id | None = None
     """A name shared by like processors, usable as a key of `latency_ms`."""
-    precisions: Annotated[dict[Precision, Capability], Field(min_length=1), WrapValidator(_each_once)]
+    precisions: Annotated[dict[Precision, Capability], WrapValidator(_each_once)]
+    """Such as `int8` or `fp16`. With none, it only hosts sensors or forwards."""
     memory_mib: Amount | None = None
     weight_memory_kib: Amount | None = None
     """Room for packed weights, shared by all that is placed here."""
@@ -144,6 +145,14 @@ class Device(Document):
     """The processor, router or device that it is plugged into, by the link that the catalogue gives it."""
     overrides: dict[str, Any] = Field(default_factory=dict)
     """Figures that replace or add to the catalogue's, in the same shape."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _figures_are_overrides(cls, given: Any) -> Any:
+        figures = {*Processor.model_fields, *Board.model_fields, "power_w", "engines", "link"} - {"id"}
+        if isinstance(given, dict) and (astray := [key for key in given if key in figures]):
+            raise ValueError(f"a device's figures are overrides. Write `overrides: {{{astray[0]}: ...}}`")
+        return given
 
 
 class Hardware(Document):

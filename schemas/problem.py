@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Discriminator, Field, Tag
 
 from .application import Application
-from .base import Amount, Document, Id, Positive
+from .base import Amount, Document, Id, Positive, bare_id_as
 from .hardware import Hardware
 from .latency import Timing
 
@@ -47,7 +47,7 @@ class FallbackPolicy(Document):
 
 
 class Pin(Document):
-    """Where a network must run."""
+    """Where a network must run. A bare id is short for `{processor: id}`."""
 
     processor: Id
     variant: Id | None = None
@@ -65,7 +65,7 @@ class _Terms(Document):
     fallbacks: FallbackPolicy = FallbackPolicy()
     survive: Annotated[int, Field(ge=0, le=3)] = 0
     """Choose the cheapest hardware that keeps the essential networks running through any this many failures."""
-    pinned: dict[Id, Pin] = {}
+    pinned: dict[Id, Annotated[Pin, bare_id_as("processor", Pin)]] = {}
     """By network, a placement that is already decided."""
     owned: list[Id] = []
     """Parts that are on board anyway, and so do not count against the limits on mass, volume and cost."""

@@ -1,5 +1,7 @@
 """Reports that are made on request, from further solves or from the stored fallbacks."""
 
+from pydantic import ConfigDict
+
 from .answer import Mapping, OnBoard, Status
 from .base import Document
 from .explanations import Fix, Reason
@@ -34,11 +36,20 @@ class Headroom(Document):
     """What stops the next step up."""
 
 
+class Point(Mapping):
+    """A mapping on a frontier."""
+
+    model_config = ConfigDict(from_attributes=True)  # The solver gives plain mappings.
+
+    id: str = ""
+    """Its id as a stored mapping: that of the problem with the first total as objective, and the second as a limit."""
+
+
 class Frontier(Document):
     """Mappings of which none is dominated by another, from the least of the first total to the least of the second."""
 
     axes: tuple[Total, Total]
-    points: list[Mapping]
+    points: list[Point]
     complete: bool
     """Whether it is proved that no point is missing."""
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -74,14 +75,14 @@ def parse_yaml(text: bytes | str) -> Any:
 
 
 def line_of(text: bytes | str, place: str) -> int | None:
-    """The line of a valid YAML or JSON text that an error's place points to, or as near as the text goes."""
+    """The line of a valid YAML or JSON text that a place or a JSON Pointer points to, or as near as the text goes."""
     if stated := re.fullmatch(r"line (\d+)", place):
         return int(stated[1])
     try:
-        node, line = yaml.compose(text, _Loader) if place else None, None
+        node, line = _composed(text) if place else None, None
     except yaml.YAMLError:
         return None
-    for step in re.findall(r"[^.\[\]]+", place):
+    for step in place.split("/")[1:] if place.startswith("/") else re.findall(r"[^.\[\]]+", place):
         if isinstance(node, yaml.MappingNode):
             key, node = next(((k, v) for k, v in node.value if k.value == step), (None, None))
         elif isinstance(node, yaml.SequenceNode) and step.isdigit() and int(step) < len(node.value):
@@ -90,6 +91,11 @@ def line_of(text: bytes | str, place: str) -> int | None:
             break
         line = key.start_mark.line + 1 if key else line
     return line
+
+
+@lru_cache(maxsize=1)
+def _composed(text: bytes | str) -> yaml.Node | None:
+    return yaml.compose(text, _Loader)
 
 
 def _line(mark: Any) -> str:

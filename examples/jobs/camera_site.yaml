@@ -8,7 +8,7 @@
 hardware:
   processors:
     # Decodes the cameras and runs nothing. With it gone there is no picture, so no plan is made for that.
-    - {id: recorder, precisions: {int8: {}}, idle_power_w: 6, can_fail: false}
+    - {id: recorder, precisions: {}, idle_power_w: 6, can_fail: false}
   routers:
     - {id: switch, idle_power_w: 2, cost: 20, can_fail: false}
     - {id: hub, idle_power_w: 0.5, cost: 25}

@@ -5,7 +5,4 @@ timings: camera_site_timings.csv
 objective: {cost: 1}
 limits: {power_w: 30, cost: 500}
 fallbacks: {depth: 0}
-pinned:
-  detect: {processor: hailo}
-  plates: {processor: coral1}
-  faces: {processor: coral1}
+pinned: {detect: hailo, plates: coral1, faces: coral1}

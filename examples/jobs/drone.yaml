@@ -15,7 +15,7 @@ hardware:
           cpu: {load_mbps: 4000}
           gpu: {load_mbps: 2000}
           dla: {load_mbps: 2000, unsupported_operators: [GridSample]}
-        modes:  # Crossing between 25W and the others takes a reboot.
+        modes:  # Your own figures replace the catalogue's. Crossing between 25W and the others takes a reboot.
           - {id: 10W, speed: {cpu: 0.6, gpu: 0.45, dla: 0.6}, draw: {cpu: 0.35, gpu: 0.25, dla: 0.5}, enter_ms: 45000}
           - {id: 15W, speed: {cpu: 0.7, gpu: 0.67}, draw: {cpu: 0.45, gpu: 0.45}, enter_ms: 45000}
           - {id: 25W, enter_ms: 45000}

@@ -56,6 +56,32 @@ def test_an_id_that_looks_like_markup_is_printed_as_it_is(fatbit, folder):
     assert "[/bold]:smile:" in fatbit("map markup.yaml")
 
 
+def test_check_lists_the_ids_that_a_catalogue_device_expands_to(fatbit):
+    printed = fatbit(f"check {EXAMPLES / 'jobs' / 'drone.yaml'}")
+    assert {"orin.dla2", "orin.dla", "oak.link"} <= set(printed.split())
+
+
+def test_copies_share_a_row_and_a_pinned_placement_is_told_what_to_move(fatbit):
+    placed, moved = fatbit(f"map {EXAMPLES / 'jobs' / 'camera_site_pinned.yaml'}").split("What it moves")
+    assert ["detect", "×8", "hailo"] in [line.split()[:3] for line in placed.splitlines()]
+    assert "rk.npu" in moved
+
+
+def test_a_fallback_is_shown_against_its_scenarios_limit(fatbit):
+    printed = fatbit(f"map {EXAMPLES / 'jobs' / 'cubesat.yaml'} --scenario eclipse")
+    assert [line.split()[2] for line in printed.splitlines() if line.startswith("power_w")] == ["4"]
+
+
+def test_faults_and_reasons_are_given_with_their_lines(fatbit, folder):
+    text = (folder / "gesture.yaml").read_text()
+    last = len(text.splitlines())
+    (folder / "tight.yaml").write_text(text + "pinned: {video_cnn: dsp}\n")
+    assert [str(last + 1), "/pinned/video_cnn"] in [line.split()[:2] for line in fatbit("map tight.yaml").splitlines()]
+    (folder / "faulty.yaml").write_text(text + "survive: many\nownd: []\n")
+    places = [line.split()[1] for line in fatbit("check faulty.yaml", status=2).splitlines()]
+    assert places == [f"faulty.yaml:{last + 1}:", f"faulty.yaml:{last + 2}:"]
+
+
 def test_questions(fatbit):
     assert "24" in fatbit("why-not gesture.yaml audio_lstm gpu_b")
     assert json.loads(fatbit("highest-rate gesture.yaml --json"))["factor"] > 1

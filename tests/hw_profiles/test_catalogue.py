@@ -90,6 +90,8 @@ def test_overrides_merge_and_leave_the_catalogue_alone():
     ("device", "fault"),
     [
         ({"device": "coral-ubs"}, "device: the catalogue has no 'coral-ubs'. Did you mean 'coral-usb'?"),
+        ({"device": "Myriad-X"}, "device: the catalogue has no 'Myriad-X'. Use one of: oak-d."),
+        ({"device": "rk3588", "overrides": {"npu": {"power_w": 1}}}, "overrides.npu: this is an engine"),
         ({"device": "../systems/gesture"}, "device: the catalogue has no"),
         (
             {"device": "gap9", "overrides": {"mass": 1}},

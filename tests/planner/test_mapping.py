@@ -8,6 +8,7 @@ import pytest
 from fatbit.planner import Planner
 from fatbit.planner.files import read_document
 from fatbit.planner.store import Conflict
+from fatbit.rules import check
 from fatbit.schemas import Application, Fallback, InputError, validated
 
 GESTURE = Path(__file__).parents[2] / "examples" / "gesture.yaml"
@@ -134,3 +135,30 @@ def test_an_error_in_a_file_names_its_line(planner, tmp_path):
     line = 1 + next(i for i, text in enumerate(path.read_text().splitlines()) if "deadline" in text)
     with pytest.raises(InputError, match=rf"typo.yaml:{line}: application.networks\[4\].deadline: .*'deadline_ms'"):
         planner.submit(path)
+
+
+@pytest.mark.parametrize("owned", [[], ["gpu_b"]])
+def test_each_point_of_a_frontier_is_a_stored_mapping_with_fallbacks_of_its_own(planner, gesture, owned):
+    gesture |= {"owned": owned}
+    points = planner.ask(planner.map(gesture, fallbacks=False).id).frontier(("mass_g", "power_w")).points
+    assert len({point.id for point in points}) == len(points) > 1
+    for point in points:
+        answer = planner.answer(point.id)
+        assert (answer.status, answer.totals, answer.placements) == ("optimal", point.totals, point.placements)
+        check(planner.ask(point.id).problem, answer)
+        written = planner.store.mappings.problem(point.id).model_dump(mode="json", exclude_defaults=True)
+        assert planner.submit(written).id == point.id
+    assert planner.map(points[0].id).fallbacks.ready == 12
+
+
+def test_a_time_that_cannot_be_used_is_not_dropped_in_silence(planner, gesture):
+    assert not any("not used" in note for note in planner.map(gesture, fallbacks=False).notes)
+    gesture["timings"] = [{"network": "fusion_mlp", "processor": "fpga", "latency_ms": 1}]
+    assert any("not used for fusion_mlp on fpga" in note for note in planner.map(gesture, fallbacks=False).notes)
+
+
+def test_check_finds_a_fault_in_the_timings_and_stores_no_mapping(planner, gesture):
+    assert len(planner.check(gesture).hardware.processors) == 5
+    with pytest.raises(InputError, match="Did you mean 'fpga'"):
+        planner.check(gesture | {"timings": [{"network": "video_cnn", "processor": "FPGA", "latency_ms": 1}]})
+    assert planner.store.mappings.page() == []

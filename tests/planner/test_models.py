@@ -212,3 +212,16 @@ def test_a_model_of_open_length_is_cut_at_the_length_of_its_data(planner, tmp_pa
         session = open_session(planner.network_file(answer.id, name, answer.placements[name].variant))
         (x,) = session.run(None, {session.get_inputs()[0].name: x})
     assert x.shape == (60, 7, 4)
+
+
+def test_each_piece_of_a_pinned_model_needs_its_own_pin(planner):
+    def placed(**pinned):
+        answer = planner.map(problem([frugal()], reader(pieces=2), pinned=pinned), fallbacks=False)
+        return {name: placement.processor for name, placement in answer.placements.items()}
+
+    with pytest.raises(InputError, match=r"only the last piece.*'reader\.1'"):
+        placed(reader="frugal")
+    with pytest.raises(InputError, match=r"no network is called 'reader\.2'"):
+        placed(**{"reader.2": "frugal"})
+    for pins in ({"reader.1": "host", "reader": "frugal"}, {"reader.1": "frugal", "reader": "frugal"}):
+        assert placed(**pins) == pins

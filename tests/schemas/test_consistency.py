@@ -66,6 +66,9 @@ CPU, LINK, DETECT = "hardware/processors/0/", "hardware/links/0/", "application/
         ({DETECT + "variants/0/latency_ms": {"gpu": 1}}, "application.networks[0].variants[0].latency_ms", "'gpu'"),
         ({"application/sensors/1/rate_hz": None}, "application.sensors[1].rate_hz", "all, or to none"),
         ({"application/sensors/1/at": "bus"}, "application.sensors[1].at", "no processor"),
+        ({"application/sensors/1/at": "hub", "hardware/routers": [{"id": "hub"}]}, "application.sensors[1].at", "`precisions: {}`"),
+        ({CPU + "resources": {"luts": 9}, DETECT + "variants/0/resources": {"LUTs": 10}}, "application.networks[0].variants[0].resources", "Did you mean 'luts'"),
+        ({"hardware/devices": [{"device": "gap9", "mass_g": 1}]}, "hardware.devices[0]", "overrides: {mass_g: ...}"),
         ({"application/sensors/0/streams": 2, "application/sensors/1/streams": 3}, "application.networks[1].inputs", "merges"),
         ({"objective": {"energy_mj": 1}}, "objective.energy_mj", "Use `power_w`"),
         ({"objective": {"power_w": 0}}, "objective", "positive weight"),
@@ -97,3 +100,15 @@ def test_the_digest_ignores_the_order_of_keys_and_stated_defaults():
     plain = checked({latencies: {"cpu": 1, "npu": 2}})
     assert checked({latencies: {"npu": 2, "cpu": 1.0}, CPU + "mass_g": 0}).digest() == plain.digest()
     assert checked({latencies: {"npu": 2, "cpu": 3}}).digest() != plain.digest()
+
+
+def test_faults_come_together_and_in_the_order_of_the_text():
+    misspelt = {"id": "bus", "end": ["cpu", "npu"], "bandwidth_mbps": 10}
+    with pytest.raises(InputError) as raised:
+        checked({"limits": {"power": 1}, CPU + "mass_g": "3 g", "hardware/links": [misspelt]})
+    places = [fault.place for fault in (raised.value, *raised.value.others)]
+    assert places == ["hardware.processors[0].mass_g", "hardware.links[0].end", "limits.power"]
+
+
+def test_a_bare_processor_is_a_pin():
+    assert checked({"pinned": {"detect": "cpu"}}) == checked({"pinned": {"detect": {"processor": "cpu"}}})

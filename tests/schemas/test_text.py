@@ -71,6 +71,7 @@ def test_bad_text_is_refused_with_its_cause(parse, text, cause):
 
 def test_a_place_is_found_in_yaml_and_in_json():
     assert line_of(CLEAN, "processors[0].precisions.int8.gops") == 4
+    assert line_of(CLEAN, "/processors/0/memory_mib") == 3
     assert line_of(CLEAN, "processors[0].absent") == 2
     assert line_of(json.dumps(parse_yaml(CLEAN), indent=1), "processors[0].memory_mib") == 5
 

@@ -1,48 +1,170 @@
-"""The manual's commands run, its links lead somewhere, and the reference is the schemas'."""
+"""The manual's examples run, its commands exist, its links lead somewhere, and the reference is the schemas'.
 
+Every block of shell or Python runs, page by page, in a folder that holds the examples and what the tutorial made.
+"""
+
+import ast
+import inspect
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 
-from fatbit.cli.main import main
+from fatbit.cli.main import app, main
+from fatbit.hw_profiles import compose
+from fatbit.schemas import Hardware, ProblemRequest, validated
+from fatbit.schemas.text import parse_yaml
 from tests.digits import write_digits
+from tests.service.harness import Process
 
 ROOT = Path(__file__).parents[1]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = typer.main.get_command(app).commands
+
+# What stands in for the files that a reader would bring.
+STAND_INS = {"deployed.onnx": "model.onnx", "night.npz": "data.npz"}
+# A command or Python block with one of these is only checked against the interfaces that it uses.
+NOT_RUN = {
+    "fatbit serve": "has no end",
+    "machine.yaml": "takes a profile of 90 s",
+    "--selector": "solves thousands of problems",
+    "--endpoint": "takes several machines",
+    "cv2": "takes a camera",
+    "hooks.py": "takes the reader's own code",
+    "train_subbands(": "takes the reader's own network",
+}
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.M | re.S)
+def blocks(page, *languages):
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    return [code for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S) if language in languages]
 
 
-def test_the_tutorial_and_then_the_python_example(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    write_digits(tmp_path, name="model")
-    Path("digits.npz").rename("data.npz")
-    (problem,) = blocks("tutorial.md", "yaml")
-    Path("problem.yaml").write_text(problem)
-    for line in "".join(blocks("tutorial.md", "sh")).splitlines():
-        monkeypatch.setattr(sys, "argv", shlex.split(line))
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        assert stopped.value.code == 0, (line, capsys.readouterr().err)
-    assert "after the kill" in capsys.readouterr().out
-    assert {"small.onnx", "report.html", "system.fatbit", "timings.csv"} <= {path.name for path in tmp_path.iterdir()}
-
-    (example,) = blocks("commands.md", "python")
-    exec(example, {})
-    assert capsys.readouterr().out.startswith("optimal")
-    assert Path("four_bits.onnx").stat().st_size < Path("model.onnx").stat().st_size / 2
+def command_lines(page, program):
+    lines = "".join(blocks(page, "sh", "")).splitlines()
+    return [shlex.split(line, comments=True) for line in lines if line.startswith(f"{program} ")]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def mentions(page, program):
+    """In blocks and in running text."""
+    inline = re.findall(rf"`({program} [^`]+)`", page.read_text(encoding="utf-8"))
+    return command_lines(page, program) + [mention.split() for mention in inline]
+
+
+def options_in(words):
+    return {option for word in words for option in re.findall(r"^\[?(--[\w-]+)", word)}
+
+
+def follow(page, monkeypatch):
+    for words in command_lines(page, "fatbit"):
+        if not any(mark in " ".join(words) for mark in NOT_RUN):
+            monkeypatch.setattr(sys, "argv", words)
+            with pytest.raises(SystemExit) as stopped:
+                main()
+            assert stopped.value.code == 0, words
+    names = {}
+    for code in blocks(page, "python"):
+        if not any(mark in code for mark in NOT_RUN):
+            exec(code, names)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    write_digits(folder, name="model")
+    (folder / "digits.npz").rename(folder / "data.npz")
+    for name, original in STAND_INS.items():
+        shutil.copy(folder / original, folder / name)
+    (folder / "examples").symlink_to(ROOT / "examples")
+    shutil.copytree(ROOT / "examples" / "jobs", folder, dirs_exist_ok=True)
+    (folder / "problem.yaml").write_text(*blocks(TUTORIAL, "yaml"))
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.chdir(folder)
+        follow(TUTORIAL, monkeypatch)
+    return folder
+
+
+def test_the_tutorial_ends_with_a_bundle_that_ran_on_both_processors(folder):
+    assert (folder / "small.onnx").stat().st_size < (folder / "model.onnx").stat().st_size / 2
+    assert (folder / "report.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+    assert {line.split(",")[1] for line in (folder / "timings.csv").read_text().splitlines()[1:]} == {"host", "npu"}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != TUTORIAL], ids=lambda page: page.name)
+def test_the_examples_run(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    follow(page, monkeypatch)
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_requests_are_answered(tmp_path):
+    (tmp_path / "service").symlink_to(ROOT / "service")
+    requests, id = [words for page in PAGES for words in command_lines(page, "curl")], "ID"
+    with Process("serve", tmp_path / "data") as service:
+        address = service.http.base_url.netloc.decode()
+        for words in requests:
+            words = [word.replace("localhost:8000", address).replace("/ID/", f"/{id}/") for word in words]
+            reply = subprocess.run([*words, "--fail", "--noproxy", "*"], cwd=tmp_path, capture_output=True, check=True)
+            id = next(iter(re.findall(r'"id":"(\w{32})"', reply.stdout.decode())), id)
+    assert (tmp_path / "system.fatbit").read_bytes().startswith(b"PK")
+
+
+@every_page
+def test_every_command_and_option_exists(page):
+    for _, name, *words in mentions(page, "fatbit"):
+        if name != "COMMAND":
+            assert options_in(words) <= {option for each in COMMANDS[name].params for option in each.opts}, words
+    for _, first, *words in mentions(page, "python"):
+        script = f"{words.pop(0).replace('.', '/')}.py" if first == "-m" else first
+        if not script.startswith("SHARED/"):
+            source = (ROOT / script).read_text(encoding="utf-8")
+            assert [option for option in options_in(words) if f'"{option}"' not in source] == []
+    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.M)
+    assert [words for words in mentions(page, "make") if words[1] not in targets] == []
+
+
+def test_every_command_is_listed():
+    listing = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", listing)] == []
+
+
+@every_page
+def test_python_calls_what_it_imports_rightly(page):
+    for code in blocks(page, "python"):
+        nodes, imported = list(ast.walk(ast.parse(code))), {}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("fatbit"):
+                exec(ast.unparse(node), imported)
+        for node in nodes:
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) in imported:
+                inspect.signature(imported[node.func.id]).bind(*node.args, **{k.arg: k for k in node.keywords})
+
+
+@every_page
+def test_parts_of_problems_are_valid(page):
+    for part in map(parse_yaml, blocks(page, "yaml")):
+        if part.keys() <= ProblemRequest.model_fields.keys():
+            request = validated(ProblemRequest, {"hardware": "any", "application": "any"} | part)
+            assert not isinstance(request.hardware, Hardware) or compose(request.hardware).processors
+
+
+@every_page
+def test_links_lead_to_files_and_headings(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
 
 
 def test_the_reference_is_up_to_date():

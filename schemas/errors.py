@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast, get_args
+from unicodedata import normalize
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -31,9 +32,13 @@ _EXPECTED = {
 
 def suggest(given: str, choices: Collection[str]) -> str:
     """The fix for a name that is not among the choices."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(given.lower()[:200], by_lower_case, n=1):
-        return f"Did you mean '{by_lower_case[close[0]]}'?"
+    by_lower_case = {normalize("NFKC", choice).lower(): choice for choice in choices}
+    if close := get_close_matches(normalize("NFKC", given[:200]).lower(), by_lower_case, n=1):
+        meant = by_lower_case[close[0]]
+        looks_alike = meant != given and normalize("NFKC", meant) == normalize("NFKC", given)
+        return (
+            f"Did you mean '{meant}'?" + " It looks the same, but has other Unicode characters. Copy it." * looks_alike
+        )
     rest = len(choices) - MOST_CHOICES_LISTED
     listed = ", ".join(list(choices)[:MOST_CHOICES_LISTED]) + (f", and {rest} more" if rest > 0 else "")
     return f"Use one of: {listed}." if choices else "Add it, or remove this mention."

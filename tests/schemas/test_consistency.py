@@ -55,6 +55,7 @@ CPU, LINK, DETECT = "hardware/processors/0/", "hardware/links/0/", "application/
         ({LINK + "bandwidth_mbps": 0}, "hardware.links[0].bandwidth_mbps", "greater than 0"),
         ({"hardware/boards": [{"id": "a", "parts": ["b"]}, {"id": "b", "parts": ["a"]}]}, "hardware.boards", "a -> b"),
         ({DETECT + "inputs": ["camra"]}, "application.networks[0].inputs", "Did you mean 'camera'"),
+        ({"application/sensors/0/id": "cam\u00e9ra", DETECT + "inputs": ["came\u0301ra"]}, "application.networks[0].inputs", "other Unicode"),
         ({DETECT + "inputs": ["track"]}, "application.networks", "cycle"),
         ({DETECT + "inputs": []}, "application.networks[0].inputs", "Add a sensor"),
         ({DETECT + "model": "a.onnx"}, "application.networks[0]", "both"),

@@ -1,12 +1,16 @@
 """Where the hardware goes on a page. Graphviz lays it out from sizes and numbers, and sees no text of a user's."""
 
 from collections import Counter
+from itertools import groupby
+from typing import Any
 
 import networkx as nx
+import numpy as np
 from pygraphviz import AGraph
 
 from ...schemas import Document, Hardware, Link, Mapping, Problem, Workload
 
+Size = tuple[int, int]
 Box = tuple[float, float, float, float]
 """The centre's x and y, the width and the height, in pixels from the top left corner."""
 
@@ -32,50 +36,57 @@ class Drawing(Document):
 
 def draw(problem: Problem, mapping: Mapping) -> Drawing:
     """Data flows from left to right."""
-    hardware, sizes = problem.hardware, _card_sizes(problem, mapping)
-    links, board_of = _links_from_the_left(problem, mapping), _boards(hardware)
-    # What joins the engines of one board needs no label, unless it can fail.
-    labelled = {link.id for link in links if link.can_fail or len({board_of.get(end, end) for end in link.ends}) > 1}
-    if len(labelled) > MOST_LABELLED_LINKS:
-        labelled = set()
-
-    key = {part: str(number) for number, part in enumerate(hardware.parts())}
-    graph = AGraph(directed=True, strict=False, rankdir="LR", nodesep=0.16, ranksep=0.3 if labelled else 1, nslimit=4)
-    graph.node_attr.update(shape="box", fixedsize=True, label="")
-    graph.edge_attr.update(dir="none", tailclip=False, headclip=False)  # A card may be smaller than its box.
-    for part, (width, height) in reversed(sizes.items()):  # Graphviz stacks them from the bottom.
-        graph.add_node(key[part], width=width / POINTS_PER_INCH, height=height / POINTS_PER_INCH)
-    for link in links:
-        label = _room(*LABEL_PX) if link.id in labelled else ""
-        graph.add_edge(*map(key.get, link.ends), key=key[link.id], label=label)
-    clusters = {
-        board: graph.add_subgraph(name=f"cluster{key[board]}", label=_room(*BOARD_NAME_PX), margin=10)
-        for board in dict.fromkeys(board_of.values())
-    }
-    for part, board in board_of.items():
-        clusters[board].add_node(key[part])
-    graph.layout("dot")
-
+    sizes = _card_sizes(problem, mapping)
+    graph, laid_out = _laid_out(sizes, _links_from_the_left(problem, mapping), _boards(problem.hardware))
     *_, width, height = _numbers(graph.graph_attr["bb"])
 
     def point(text: str) -> tuple[float, float]:
         x, y = _numbers(text)
         return x, round(height - y, 2)  # Graphviz counts from the bottom.
 
-    boxes, wires = {part: (*point(graph.get_node(key[part]).attr["pos"]), *size) for part, size in sizes.items()}, {}
-    for board, cluster in clusters.items():
-        left, bottom, right, top = _numbers(cluster.graph_attr["bb"])
+    boxes: dict[str, Box] = {part: (*point(laid_out[part]["pos"]), *size) for part, size in sizes.items()}
+    for board in (board.id for board in problem.hardware.boards if board.id in laid_out):
+        left, bottom, right, top = _numbers(laid_out[board]["bb"])
         boxes[board] = ((left + right) / 2, height - (bottom + top) / 2, right - left, top - bottom)
-    for link in links:
-        edge = graph.get_edge(*map(key.get, link.ends), key=key[link.id]).attr
-        start, *curve = (f"{x},{y}" for x, y in map(point, edge["pos"].split()))
-        wires[link.id] = f"M{start} C{' '.join(curve)}"
-        if link.id in labelled:
-            boxes[link.id] = (*point(edge["lp"]), *LABEL_PX)
+    wires = {}
+    for link in (link.id for link in problem.hardware.links if link.id in laid_out):
+        curve = [point(text) for text in laid_out[link]["pos"].split()]
+        start, *rest = (f"{x},{y}" for x, y in curve)
+        wires[link] = f"M{start} C{' '.join(rest)}"
+        if label := laid_out[link]["lp"]:  # It is beside its wire, where it could be taken for another's.
+            x, _ = point(label)
+            boxes[link] = (x, _height_at(x, curve), *LABEL_PX)
     return Drawing(width=width, height=height, boxes=boxes, wires=wires)
 
 
-def _card_sizes(problem: Problem, mapping: Mapping) -> dict[str, tuple[int, int]]:
+def _laid_out(sizes: dict[str, Size], links: list[Link], board_of: dict[str, str]) -> tuple[AGraph, dict[str, Any]]:
+    """The graph, and by id the attributes of each part in it."""
+    # What joins the engines of one board needs no label, unless it can fail.
+    labelled = {link.id for link in links if link.can_fail or len({board_of.get(end, end) for end in link.ends}) > 1}
+    if len(labelled) > MOST_LABELLED_LINKS:
+        labelled = set()
+    graph: Any = AGraph(directed=True, strict=False, rankdir="LR", nodesep=0.16, nslimit=4)
+    graph.graph_attr["ranksep"] = 0.3 if labelled else 1
+    graph.node_attr.update(shape="box", fixedsize=True, label="")
+    graph.edge_attr.update(dir="none", tailclip=False, headclip=False)  # A card may be smaller than its box.
+
+    nodes, attributes = {part: str(number) for number, part in enumerate(sizes)}, {}
+    for part, (width, height) in reversed(sizes.items()):  # Graphviz stacks them from the bottom.
+        graph.add_node(nodes[part], width=width / POINTS_PER_INCH, height=height / POINTS_PER_INCH)
+        attributes[part] = graph.get_node(nodes[part]).attr
+    for number, link in enumerate(links):
+        edge = (*map(nodes.get, link.ends), str(number))
+        graph.add_edge(*edge, label=_room(*LABEL_PX) if link.id in labelled else "")
+        attributes[link.id] = graph.get_edge(*edge).attr
+    for number, (board, parts) in enumerate(groupby(board_of, board_of.__getitem__)):
+        cluster = graph.add_subgraph(name=f"cluster{number}", label=_room(*BOARD_NAME_PX), margin=10)
+        cluster.add_nodes_from(map(nodes.get, parts))
+        attributes[board] = cluster.graph_attr
+    graph.layout("dot")
+    return graph, attributes
+
+
+def _card_sizes(problem: Problem, mapping: Mapping) -> dict[str, Size]:
     """With a row to spare, for what a failure brings. The page stretches the drawing if a card needs more."""
     application, hardware = problem.application, problem.hardware
     tasks = Workload(application).tasks
@@ -94,7 +105,8 @@ def _links_from_the_left(problem: Problem, mapping: Mapping) -> list[Link]:
     hardware, used = problem.hardware, set(mapping.carried)
     network = nx.MultiGraph()
     network.add_nodes_from([sensor.at for sensor in problem.application.sensors] + [p.id for p in hardware.processors])
-    network.add_edges_from((*link.ends, link.id, {"weight": link.id not in used}) for link in hardware.links)
+    for link in hardware.links:
+        network.add_edge(*link.ends, link.id, weight=link.id not in used)
     order: dict[str, int] = {}
     for start in network:
         if start not in order:
@@ -113,6 +125,14 @@ def _boards(hardware: Hardware) -> dict[str, str]:
         if members[board].isdisjoint(board_of):
             board_of |= dict.fromkeys(sorted(members[board]), board)
     return board_of
+
+
+def _height_at(x: float, curve: list[tuple[float, float]]) -> float:
+    """Of cubic Bézier curves, end to end, that run from left to right."""
+    t = np.linspace(0, 1, 20)[:, None]
+    bernstein = np.hstack([(1 - t) ** 3, 3 * (1 - t) ** 2 * t, 3 * (1 - t) * t**2, t**3])
+    xs, ys = np.vstack([bernstein @ curve[start : start + 4] for start in range(0, len(curve) - 1, 3)]).T
+    return round(float(np.interp(x, xs, ys)), 2)
 
 
 def _room(width: int, height: int) -> str:

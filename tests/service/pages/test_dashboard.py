@@ -48,8 +48,13 @@ def test_an_example_is_solved_failed_and_bundled(page, service):
         press(page, "Download the bundle")
     assert zipfile.is_zipfile(download.value.path())
 
+    card(page, "Trade-offs").locator("button.link").last.click()
+    press(page, "Its failures and bundle")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("gesture.yaml: Power 9.15 W")
+    expect(card(page, "All failures")).to_be_visible()
+
     page.get_by_role("link", name="Mappings").click()
-    expect(page.get_by_role("row").filter(has_text="gesture.yaml")).to_contain_text("9.11")
+    expect(page.get_by_role("row").filter(has=page.get_by_text("gesture.yaml", exact=True))).to_contain_text("9.11")
 
 
 def test_an_error_is_shown_at_its_line_and_an_infeasible_problem_is_mended(page, service):

@@ -113,10 +113,10 @@ export async function editorPage() {
       card(
         "Start from",
         null,
-        h("h3", "An example"),
-        problems.map(example),
         h("h3", "The catalogue"),
         h("div.row", devices, start),
+        h("h3", "An example"),
+        problems.map(example),
       ),
       h(
         "section.card",

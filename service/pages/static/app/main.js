@@ -12,6 +12,7 @@ const PAGES_OF_ONE = { mappings: answerPage, models: modelPage };
 
 async function navigate() {
   leavePage();
+  scrollTo(0, 0);
   const address = location.hash;
   const [, section = "problem", id] = address.match(/^#(mappings|models|jobs)(?:\/(\w+))?$/) ?? [];
   const show = (...content) => location.hash === address && fill(document.querySelector("main"), content);

@@ -75,6 +75,7 @@ function verdict(system, { status, objective, bound, solved_in_s, placements }) 
     `${counted(system.networks.size, "network")} on ${counted(hosts.size, "processor")}, with ${terms.join(" + ")} = ${figure(objective)}. `,
     status === "feasible" && `No mapping is below ${figure(bound ?? 0)}${gap}. `,
     status === "optimal" && estimated({ placements }) && "The proof holds for the estimated latencies. ",
+    Object.keys(system.problem.pinned).length > 0 && "Only mappings that keep to what is pinned were compared. ",
     `Solved in ${figure(Number(solved_in_s.toPrecision(2)))} s.`,
   ];
 }
@@ -133,6 +134,7 @@ function explorer(system, study, resilience) {
       system.scenarios.size > 0 && ["Scenarios:", [...system.scenarios.keys()].map(scenarioButton)];
     const graph = hardwareView(system, mapping, isPoint ? {} : { before: isFallback ? answer : null, onPart });
     const focused = document.activeElement.dataset.part;
+    const scrolled = element.querySelector(".hardware .scroll")?.scrollLeft ?? 0;
     // The budgets never shrink, so that the graph stays under the pointer.
     const budgets = budgetsView(system, mapping, answer);
     budgets.style.minHeight = `${element.firstChild?.offsetHeight ?? 0}px`;
@@ -148,6 +150,7 @@ function explorer(system, study, resilience) {
       mapping.insight && insightView(mapping.insight),
     );
     element.ariaBusy = "false";
+    graph.querySelector(".scroll").scrollLeft = scrolled;
     [...graph.querySelectorAll("[data-part]")]
       .find((part) => part.dataset.part === focused)
       ?.focus({ preventScroll: true });

@@ -1,5 +1,7 @@
 """The FastAPI application."""
 
+import asyncio
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 
@@ -7,7 +9,9 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.types import Message
 
+from .failures import Failure
 from .pages.site import add_pages
 from .routes import ROUTERS
 from .settings import ServiceSettings
@@ -42,3 +46,12 @@ def create_app(settings: ServiceSettings, access: Access) -> FastAPI:
     app.add_middleware(Gate, access=access, upload_mib=settings.upload_mib)
     app.openapi = cache(lambda: describe(app, access.keyed))
     return app
+
+
+async def rehearse_request(app: FastAPI) -> None:
+    """Posts an empty problem, which is refused. FastAPI prepares a route only when it is first asked for."""
+    inbox: asyncio.Queue[Message] = asyncio.Queue()
+    inbox.put_nowait({"type": "http.request"})
+    scope = {"type": "http", "method": "POST", "path": "/v1/mappings", "query_string": b"", "headers": []}
+    with suppress(Failure, OSError):
+        await app(scope | {"rehearsal": True}, inbox.get, asyncio.Queue().put)

@@ -1,5 +1,6 @@
 """`fatbit serve` and `fatbit worker`."""
 
+import asyncio
 import gc
 import signal
 import socket
@@ -26,10 +27,9 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
     set_up_logs(settings.log_level)
     gc.disable()
     with _bound(host, port) as listener, assemble(store, settings) as crew:
-        import anyio.to_thread  # These take a while, and the children warm up meanwhile.
-        import uvicorn
+        import uvicorn  # These take a while, and the children warm up meanwhile.
 
-        from .app import create_app
+        from .app import create_app, rehearse_request
         from .web.desk import Desk
 
         tempfile.tempdir = str(crew.store.files.scratch)  # Uploads are spooled on the disk that is meant for data.
@@ -39,7 +39,8 @@ def serve(store: Settings, host: str = "127.0.0.1", port: int = 8000, settings: 
             app, log_config=None, access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=GRACE_S
         )
         config.load()
-        anyio.run(anyio.to_thread.run_sync, crew.pool.warm_up)  # The same way that a request takes.
+        crew.pool.warm_up()
+        asyncio.run(rehearse_request(app))
         gc.freeze()  # What is loaded by now stays. Going through it would slow the start, and later hold up requests.
         gc.enable()
         _stop_on_signals()  # uvicorn takes them first, and passes them on when it has shut down.

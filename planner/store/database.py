@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -30,6 +30,10 @@ POSTGRES_OPTIONS: dict[str, Any] = {
     "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
     "pool_pre_ping": True,
 }
+
+
+class _Undo(Exception):
+    pass
 
 
 class Database:
@@ -76,6 +80,13 @@ class Database:
             finally:
                 self._writing.reset(token)
             connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """A transaction that is always rolled back."""
+        with suppress(_Undo), self.write():
+            yield
+            raise _Undo
 
     def insert(self, table: Table) -> Any:
         """An INSERT that has the `on_conflict_` methods."""

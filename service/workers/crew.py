@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...planner.store import Settings, Store
 from ..settings import ServiceSettings
 from .pool import Pool
+from .rehearsal import rehearse_job
 from .runner import Runner
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def assemble(store_settings: Settings, settings: ServiceSettings) -> Iterator[Cr
         stack.callback(pool.close)
         store = Store(store_settings)
         stack.callback(store.close)
+        rehearse_job(store)
         runner = Runner(store, pool, settings)
         stack.callback(runner.close)
 

@@ -19,7 +19,7 @@ from ...planner import Planner
 from ...planner.store import Settings, Store
 from ..failures import failure_of
 from ..logs import set_up_logs
-from .rehearsal import rehearse
+from .rehearsal import rehearse_apart
 from .tasks import TASKS
 
 
@@ -28,7 +28,7 @@ def main(control: socket.socket) -> None:
     set_up_logs(setup["log_level"])
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all at once, and a job must not seem to crash.
     try:
-        rehearse()
+        rehearse_apart()
         gc.freeze()  # Collections in a child would otherwise copy every page that it shares with us.
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended children then need no waiting for.
         while descriptors := socket.recv_fds(control, 1, 1)[1]:

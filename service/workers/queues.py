@@ -99,8 +99,9 @@ class Queues:
             self._wake.clear()
 
     def _patrol(self) -> None:
+        """The first round comes at once, so that it is over before the first request."""
         tidy_at = 0.0
-        while not self._stopping.wait(self._settings.heartbeat_s):
+        while not self._stopping.is_set():
             try:
                 self._take_back_silent_jobs()
                 if time.monotonic() > tidy_at:
@@ -109,6 +110,7 @@ class Queues:
             except Exception as error:
                 self._silences.clear()  # While the database is away, nobody can be heard.
                 self._complain(error)
+            self._stopping.wait(self._settings.heartbeat_s)
 
     def _take_back_silent_jobs(self) -> None:
         """Counts rounds without change, not seconds, so that no two machines' clocks need agree."""

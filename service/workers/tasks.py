@@ -22,7 +22,7 @@ from ..documents import EstimateRequest, FrontierRequest, Named, Submission
 from ..examples import real_id
 from ..failures import Failure, failure_of
 from . import stages
-from .rehearsal import rehearse
+from .rehearsal import rehearse_mapping
 
 Body = tuple[str, bool]  # a file's path, and whether it was sent as JSON
 Parsed = TypeVar("Parsed", bound=Document)
@@ -42,9 +42,9 @@ task(real_id)
 
 
 @task
-def warm_up(_planner: Planner) -> None:
+def warm_up(planner: Planner) -> None:
     """Rehearses again, since a child's first touch of each page that it shares with the nursery is slow."""
-    rehearse()
+    rehearse_mapping(planner)
 
 
 @task
@@ -105,7 +105,7 @@ def question(planner: Planner, id: str, name: str, *arguments: str | None) -> Do
 @task
 def frontier(planner: Planner, body: Body, id: str) -> Frontier:
     with _reading(body, FrontierRequest) as request:
-        return planner.ask(id).frontier(request.axes, request.most_points)
+        return planner.ask(id).frontier(request.axes, request.most_points, request.fallbacks)
 
 
 @task

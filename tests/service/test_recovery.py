@@ -1,12 +1,14 @@
 """Nothing that was acknowledged is lost, whatever dies."""
 
 import signal
+import time
 from contextlib import nullcontext
 
 import psutil
 import pytest
 
 from fatbit.planner.store import Settings, Store
+from fatbit.quantizer.training import CHECKPOINT_EVERY_S
 from fatbit.schemas.stored import StoredDataset
 from tests.planner.store.servers import WEED, eventually, needs_s3, postgres_server, s3_server
 from tests.service.crashes import crash_and_check
@@ -55,6 +57,28 @@ def test_a_job_moves_on_from_a_hung_worker_and_outlives_every_process(tmp_path):
         assert api.http.get(f"/v1/mappings/{stored['id']}/fallback?down=npu").json()["precomputed"]
         eventually(lambda: job()["status"] == "running")
         assert api.http.post(f"/v1/jobs/{answer['job']}/cancel").json()["status"] == "cancelled"
+
+
+def test_a_training_goes_on_from_its_checkpoint_after_the_service_is_killed(tmp_path):
+    folder, request = tmp_path / "data", {"model": "example", "dataset": "example", "bits": 2, "method": "bitnet"}
+
+    def checkpoints():
+        return list(folder.glob("checkpoints/*/*.npz"))
+
+    with Process("serve", folder) as api:
+        job = api.http.post("/v1/variants", json=request | {"options": {"epochs": 200}}).json()["job"]
+        eventually(lambda: api.http.get(f"/v1/jobs/{job}").json()["progress"] > 0.2)
+        for child in (children := api.children()):  # A checkpoint falls due by the clock, which runs on meanwhile.
+            child.suspend()
+        time.sleep(CHECKPOINT_EVERY_S)
+        for child in children:
+            child.resume()
+        eventually(checkpoints)
+    with Process("serve", folder, heartbeat_s=0.2) as api:
+        assert checkpoints()
+        state = api.finished(job)
+    # Only a run that has found a checkpoint removes it.
+    assert (state["status"], state["restarts"], checkpoints()) == ("done", 1, [])
 
 
 def test_a_job_that_exhausts_its_memory_fails_alone(tmp_path):

@@ -130,6 +130,13 @@ def test_a_damaged_original_is_never_passed_on(tmp_path):
         other.files.read(id)
 
 
+def test_a_trial_sees_its_own_changes_and_keeps_none(store):
+    with store.database.trial():
+        store.hardware.put("a", EXAMPLE.hardware)
+        assert store.hardware.ids() == ["a"]
+    assert store.hardware.ids() == []
+
+
 def test_named_documents_are_replaced_paged_and_deleted(store):
     for name in "cab":
         store.hardware.put(name, EXAMPLE.hardware)

@@ -1,12 +1,16 @@
-"""Bundles, and the system that runs them on a device. It needs neither torch, OR-Tools nor a database."""
+"""Bundles, and the system that runs them on a device. It needs neither torch, OR-Tools nor a database.
+
+`launcher` starts a `node` process for each processor. What lies beside them serves both: the bundle, its plans, the
+decision among them, and the messages between the two.
+"""
 
 from .bundle import Bundle, open_bundle, write_bundle
 from .hooks import Frame, Hooks
-from .launch import run, start
-from .ledger import Change, RunReport
+from .launcher.launch import run, start
+from .launcher.ledger import Change, RunReport
+from .launcher.system import System
 from .options import Options
 from .seal import generate_keys
-from .system import System
 from .taps import Sample
 
 __all__ = [

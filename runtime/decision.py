@@ -9,10 +9,9 @@ from typing import Literal, NamedTuple
 from ..schemas import Condition, Fallback, Problem, Workload
 from ..schemas.conditions import FIGURES, conceding, condition_of
 from ..schemas.units import MS_PER_S
-from .agenda import PATIENCE_S
 from .bundle import Table
 from .fitting import Repertoire, Sieve
-from .plan import Pair, Plan
+from .plan import PATIENCE_S, Pair, Plan
 from .selector import Ranker, Selector
 
 # An application without rates is repeated, with this much room beside its slowest plan's latency.

@@ -13,6 +13,7 @@ from ..schemas import Fallback, Hardware, Input, Transfer, Workload
 from ..schemas.units import MS_PER_S, US_PER_MS, US_PER_S
 from ..schemas.workload import Read, Task
 
+PATIENCE_S = 1.0  # a job this late gives way to a newer frame of its task that is ready
 PREVIOUS_GRACE_S = 0.25
 LONGEST_REACH_S = 2.0  # how old a slow source's frame may be, and still be made again after a switch
 

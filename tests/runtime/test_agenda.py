@@ -7,7 +7,7 @@ from math import floor
 
 import pytest
 
-from fatbit.runtime.agenda import Agenda, Value
+from fatbit.runtime.node.agenda import Agenda, Value
 from tests.runtime.systems import SOLVED, decider_of, solved
 
 MIXED = """

@@ -1,6 +1,6 @@
 import pytest
 
-from fatbit.runtime.ledger import Ledger
+from fatbit.runtime.launcher.ledger import Ledger
 from fatbit.schemas import Condition
 from tests.runtime.systems import SOLVED, decider_of
 

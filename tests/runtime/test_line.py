@@ -3,7 +3,7 @@ from queue import SimpleQueue
 
 import pytest
 
-from fatbit.runtime.line import CHUNK_BYTES, WINDOW_BYTES, Line
+from fatbit.runtime.node.line import CHUNK_BYTES, WINDOW_BYTES, Line
 
 SIZES = [1, 5000, CHUNK_BYTES, 10, 5 * CHUNK_BYTES + 1, 2 * CHUNK_BYTES, 2 * CHUNK_BYTES, 3]
 MESSAGES = [random.Random(seed).randbytes(size) for seed, size in enumerate(SIZES)]

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fatbit.runtime.membership import Membership
+from fatbit.runtime.node.membership import Membership
 from fatbit.schemas import Condition
 
 NAMES = "abcd"

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from fatbit.runtime import Hooks, open_bundle, write_bundle
-from fatbit.runtime.agenda import Value
 from fatbit.runtime.decision import Decider
 from fatbit.runtime.hooks import load_hooks
-from fatbit.runtime.shelf import Shelf
-from fatbit.runtime.steps import Steps
+from fatbit.runtime.node.agenda import Value
+from fatbit.runtime.node.shelf import Shelf
+from fatbit.runtime.node.steps import Steps
 from fatbit.schemas import InputError
 from tests.runtime.systems import SAMPLES, SOLVED, linear, solved, triangle
 

@@ -163,6 +163,6 @@ def test_bad_options_are_refused_before_anything_starts(monkeypatch, options, me
 
 
 def test_a_device_needs_nothing_heavy():
-    program = "import sys, fatbit.runtime.node; print(*sys.modules)"
+    program = "import sys, fatbit.runtime.node.process; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert {"torch", "ortools", "onnx", "sqlalchemy", "scipy", "networkx"}.isdisjoint(loaded)

@@ -8,10 +8,10 @@ from functools import partial
 
 import zenoh
 
-from ..schemas import InputError
-from ..schemas.units import MS_PER_S, US_PER_MS
+from ...schemas import InputError
+from ...schemas.units import MS_PER_S, US_PER_MS
+from ..options import Options
 from .line import QUEUED_BATCHES, Line
-from .options import Options
 
 RECEIPT_PATIENCE = 10  # times `hang_ms`
 

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable
 
-from ..schemas import Hardware, InputError, Processor
-from .bundle import Bundle, VariantKey
+from ...schemas import Hardware, InputError, Processor
+from ..bundle import Bundle, VariantKey
+from ..plan import Plan
 from .engine import Engine, onnx_runtime
-from .plan import Plan
 
 
 class Shelf:

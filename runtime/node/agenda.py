@@ -6,11 +6,10 @@ from itertools import islice
 from math import inf
 from typing import NamedTuple
 
-from .bundle import Tensors
-from .plan import Job, Need
+from ..bundle import Tensors
+from ..plan import PATIENCE_S, Job, Need
 
-PATIENCE_S = 1.0  # a job this late gives way to a newer frame of its task that is ready
-EXPIRY_S = 10.0  # and one whose inputs are this late is dropped
+EXPIRY_S = 10.0  # a job whose inputs are this late is dropped
 
 
 class Value(NamedTuple):

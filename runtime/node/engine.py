@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..schemas import InputError
-from .bundle import Tensors
+from ...schemas import InputError
+from ..bundle import Tensors
 
 CPU = "CPUExecutionProvider"
 REMOTE = "AzureExecutionProvider"

@@ -11,14 +11,16 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from .bundle import Tensors
-from .options import Options
-from .wire import Header, decode, encode
+from .. import node
+from ..bundle import Tensors
+from ..options import Options
+from ..wire import Header, decode, encode
 
 STDERR = 2
 LEAVE_S = 2  # how long a node may take to close its hooks' files
 # Ctrl-C reaches the whole process group, and is for the launcher alone, which then ends the run in good order.
-PROGRAM = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {__package__}.node import main; main()"
+PROGRAM = f"""import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
+from {node.__name__}.process import main; main()"""
 
 
 class Child:

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from statistics import median
 
-from ..schemas import Document
-from ..schemas.latency import Timing
-from ..schemas.units import MS_PER_S
-from .decision import Basis, Decider, Decision
-from .plan import Plan
+from ...schemas import Document
+from ...schemas.latency import Timing
+from ...schemas.units import MS_PER_S
+from ..decision import Basis, Decider, Decision
+from ..plan import Plan
 
 log = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ from math import inf
 
 import numpy as np
 
+from ..clock import Clock
+from ..plan import Job, Plan, Route
+from ..taps import packed
+from ..wire import decode, encode
 from .agenda import Agenda, Value
-from .clock import Clock
 from .mesh import Mesh
-from .plan import Job, Plan, Route
 from .steps import Outcome, Steps
-from .taps import packed
 from .uplink import Uplink
-from .wire import decode, encode
 
 SWITCH_MARGIN_S = 0.03  # frames that were planned to end this recently may still be in flight
 SENSOR_LAG_S = 0.25  # a sensor that falls further behind skips frames

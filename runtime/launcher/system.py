@@ -8,18 +8,18 @@ from collections.abc import Callable, Collection, Iterable
 from math import inf
 from typing import Any, Self
 
-from ..schemas import Condition, InputError, validated
-from ..schemas.conditions import condition_of, worst_of
-from ..schemas.errors import suggest
-from .bundle import Tensors, VariantKey, name_of, read_bundle
+from ...schemas import Condition, InputError, validated
+from ...schemas.conditions import condition_of, worst_of
+from ...schemas.errors import suggest
+from ..bundle import Tensors, VariantKey, name_of, read_bundle
+from ..clock import Clock
+from ..decision import Decider, Decision
+from ..options import Options
+from ..seal import Source, content_of
+from ..taps import Sample, Taps
+from ..wire import Header
 from .child import Child
-from .clock import Clock
-from .decision import Decider, Decision
 from .ledger import Change, Ledger, RunReport
-from .options import Options
-from .seal import Source, content_of
-from .taps import Sample, Taps
-from .wire import Header
 
 DRAIN_POLL_S = 0.02
 

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations
 
-from ..schemas import Condition, Document
-from ..schemas.conditions import worst_of
-from .plan import Pair
+from ...schemas import Condition, Document
+from ...schemas.conditions import worst_of
+from ..plan import Pair
 
 FORGIVEN_AFTER_S = 120
 MOST_DOUBLINGS = 6

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..schemas import Application, Network
-from ..schemas.units import MS_PER_S
+from ...schemas import Application, Network
+from ...schemas.units import MS_PER_S
+from ..bundle import Tensors
+from ..hooks import Frame, Hooks, as_data, as_tensors
+from ..plan import Job, Plan
 from .agenda import Value
-from .bundle import Tensors
 from .engine import Engine
-from .hooks import Frame, Hooks, as_data, as_tensors
-from .plan import Job, Plan
 from .shelf import Shelf
 
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from math import inf
 from typing import Any
 
-from ..schemas import InputError, validated
+from ...schemas import InputError, validated
+from ..options import Options
+from ..seal import Source
 from .ledger import RunReport
-from .options import Options
-from .seal import Source
 from .system import System
 
 

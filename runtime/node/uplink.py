@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
-from .bundle import Tensors
-from .wire import Header, encode
+from ..bundle import Tensors
+from ..wire import Header, encode
 
 MOST_QUEUED = 10_000
 MOST_QUEUED_BEFORE_A_SAMPLE = 32

@@ -14,21 +14,21 @@ from math import inf
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
-from ..schemas import Condition, Document, InputError
-from ..schemas.conditions import worst_of
-from .bundle import open_bundle
-from .clock import Clock
-from .decision import Decider, Decision, Situation
+from ...schemas import Condition, Document, InputError
+from ...schemas.conditions import worst_of
+from ..bundle import open_bundle
+from ..clock import Clock
+from ..decision import Decider, Decision, Situation
+from ..hooks import load_hooks
+from ..options import Options
+from ..plan import Pair
+from ..wire import Header, decode
 from .executor import Executor
-from .hooks import load_hooks
 from .membership import Membership, View
 from .mesh import Mesh
-from .options import Options
-from .plan import Pair
 from .shelf import Shelf
 from .steps import Steps
 from .uplink import Uplink
-from .wire import Header, decode
 
 HEARTBEAT_S = 1.0  # views are repeated this often, which also keeps the clocks in step
 LEAD_IN_S = 0.1  # from agreeing to start until the first frame

@@ -1,0 +1,1 @@
+"""The process of one processor: its peers, its models, and the frames through it. It starts in `process`."""

@@ -30,7 +30,7 @@ def devices(name: Annotated[str | None, typer.Argument(help="Show this one's fig
     from ..hw_profiles.catalogue import DEVICES, check_device_name, cited_device
 
     if name is None:
-        engines = {name: builtin_hardware()[name].processors for name in device_names()}
+        engines = {name: builtin_hardware(name).processors for name in device_names()}
         rows = [[n, cited_device(n)["title"], sorted({p for e in engines[n] for p in e.precisions})] for n in engines]
         print_table("Devices", ["name", "is", "precisions"], rows)
     else:

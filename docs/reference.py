@@ -47,7 +47,11 @@ def section(name: str, schema: dict[str, Any]) -> Iterator[str]:
     for field, about in schema["properties"].items():
         label = f"**`{field}`**" if field in schema.get("required", ()) else f"`{field}`"
         default = about.get("default")
-        shown = "" if default is None or isinstance(default, list | dict) else f"`{json.dumps(default).strip(chr(34))}`"
+        shown = (
+            ""
+            if default is None or isinstance(default, list | dict)
+            else f"`{json.dumps(default).strip(chr(34)).removesuffix('.0')}`"
+        )
         yield f"| {label} | {kind(about)} | {shown} | {' '.join(about.get('description', '').split())} |"
     yield ""
 

@@ -42,12 +42,19 @@ def device_figures(name: str) -> dict[str, Any]:
 
 
 @cache
-def builtin_hardware() -> dict[str, Hardware]:
+def builtin_names() -> list[str]:
     """The systems that a problem may name: the whole ones, then each device on its own."""
+    return [*sorted(file.stem for file in SYSTEMS.glob("*.yaml")), *device_names()]
+
+
+@cache
+def builtin_hardware(name: str) -> Hardware:
+    """One of `builtin_names`."""
     from .composing import compose
 
-    systems = {file.stem: Hardware.model_validate(parse_yaml(file.read_bytes())) for file in SYSTEMS.glob("*.yaml")}
-    return systems | {name: compose(Hardware(devices=[Device(device=name)])) for name in device_names()}
+    if name in device_names():
+        return compose(Hardware(devices=[Device(device=name)]))
+    return Hardware.model_validate(parse_yaml((SYSTEMS / f"{name}.yaml").read_bytes()))
 
 
 def _plain(cited: Any) -> Any:

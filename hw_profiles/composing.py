@@ -25,7 +25,7 @@ class Port(Link):
 
 class _Powered(Processor):
     id: Id = "engine"
-    power_w: Figure = 0
+    power_w: Figure = 0.0
     """For each precision that states none of its own, as is `peak_power_w`."""
     peak_power_w: Amount | None = None
 

@@ -50,9 +50,15 @@ def with_latencies(problem: Problem) -> Problem:
     """
     sheet = _Sheet(problem)
     processors = problem.hardware.processors
+    families: dict[str, int] = {}
+    family = {p.id: families.setdefault(_what_sets_speed(p, sheet), len(families)) for p in processors}
 
     def timed(network: Network, variant: Variant) -> Variant:
-        times = {p.id: found for p in processors if (found := _times(network, variant, p, sheet))}
+        named = {*network.latency_ms, *variant.latency_ms, *variant.occupancy_ms, *variant.expected_ms, *variant.basis}
+        alike = {p.id: p.id if p.id in named else family[p.id] for p in processors}
+        one_of_each = dict(zip(alike.values(), processors, strict=True))
+        found = {key: _times(network, variant, p, sheet) for key, p in one_of_each.items()}
+        times = {name: each for name, key in alike.items() if (each := found[key])}
         return variant.but(
             latency_ms={name: t.safe_ms for name, t in times.items()},
             occupancy_ms={n: min(t.occupancy_ms, t.safe_ms) for n, t in times.items() if t.occupancy_ms is not None},
@@ -62,6 +68,12 @@ def with_latencies(problem: Problem) -> Problem:
 
     networks = [n.but(variants=[timed(n, v) for v in n.variants]) for n in problem.application.networks]
     return problem.but(application=problem.application.but(networks=networks), timings=[])
+
+
+def _what_sets_speed(processor: Processor, sheet: "_Sheet") -> str:
+    """Processors that agree in this are timed once. One that the user has timed stands alone."""
+    fields = {"kind", "precisions", "unsupported_operators", "bit_serial"}
+    return processor.model_dump_json(include=fields | {"id"} if processor.id in sheet.named_in_rows else fields)
 
 
 def _times(network: Network, variant: Variant, processor: Processor, sheet: "_Sheet") -> Prediction | None:
@@ -123,6 +135,7 @@ class _Sheet:
         for processor in problem.hardware.processors:
             for name in {processor.id, processor.kind or processor.id}:
                 self._named[name].append(processor)
+        self.named_in_rows = {timing.processor for timing in problem.timings}
         self._rows: dict[tuple[str, str, str], list[Timing]] = defaultdict(list)
         ratios: dict[str, dict[tuple[str, str], float]] = defaultdict(dict)
         for index, row in enumerate(problem.timings):

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from ..hw_profiles import builtin_hardware, compose, estimate
+from ..hw_profiles import builtin_hardware, builtin_names, compose, estimate
 from ..schemas import Application, Hardware, InputError
 from ..schemas.consistency import check_application, check_hardware
 from ..schemas.errors import suggest, validated, within
@@ -108,12 +108,14 @@ class Library:
         self._store.hardware.put(name, hardware)
 
     def hardware(self, name: str) -> Hardware:
-        if found := self._store.hardware.find(name) or builtin_hardware().get(name):
+        if found := self._store.hardware.find(name):
             return found
+        if name in builtin_names():
+            return builtin_hardware(name)
         raise NotFound("hardware", f"none is called '{name}'. {suggest(name, self.hardware_names())}")
 
     def hardware_names(self) -> list[str]:
-        return sorted({*self._store.hardware.ids(), *builtin_hardware()})
+        return sorted({*self._store.hardware.ids(), *builtin_names()})
 
     def put_application(self, name: str, application: Application) -> None:
         with within("", instead_of="application"):

@@ -23,10 +23,10 @@ class Part(Document):
     """Anything that is carried and powered. Its figures count only while it is in use."""
 
     id: Id
-    idle_power_w: Figure = 0
-    mass_g: Figure = 0
-    volume_cm3: Figure = 0
-    cost: Figure = 0
+    idle_power_w: Figure = 0.0
+    mass_g: Figure = 0.0
+    volume_cm3: Figure = 0.0
+    cost: Figure = 0.0
     can_fail: bool = True
     """False leaves the part out of the failures that are prepared for."""
 
@@ -43,7 +43,7 @@ class Capability(Document):
     """A datasheet's rate. It is derated."""
     fit: LatencyModel | None = None
     """A latency model fitted to measurements."""
-    power_w: Figure = 0
+    power_w: Figure = 0.0
     """Drawn on top of idle power while a network runs."""
     peak_power_w: Amount | None = None
     """The highest momentary draw on top of idle power. Default: `power_w`."""

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from fatbit.hw_profiles import builtin_hardware, compose, device_names
+from fatbit.hw_profiles import builtin_hardware, builtin_names, compose, device_names
 from fatbit.hw_profiles.catalogue import cited_device
 from fatbit.schemas import InputError
 from fatbit.schemas.consistency import check_hardware
@@ -39,7 +39,7 @@ def test_every_figure_has_a_source_or_is_unknown(name):
 
 
 def test_every_built_in_system_is_valid_and_survives_storage():
-    systems = builtin_hardware()
+    systems = {name: builtin_hardware(name) for name in builtin_names()}
     assert len(systems) > 15
     assert [p.id for p in systems["gesture"].processors] == ["cpu", "gpu_a", "gpu_b", "fpga", "dsp"]
     for hardware in systems.values():
@@ -112,7 +112,7 @@ def test_a_fault_is_placed_at_the_device(device, fault):
 
 def test_planning_from_the_catalogue_loads_no_heavy_library():
     script = (
-        "import sys, fatbit.hw_profiles as profiles; profiles.builtin_hardware();"
+        "import sys, fatbit.hw_profiles as profiles; profiles.builtin_hardware('rk3588');"
         "assert not {'numpy', 'onnx', 'scipy', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

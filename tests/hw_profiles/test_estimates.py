@@ -114,19 +114,26 @@ def test_a_timing_that_cannot_be_matched_is_refused(row, fault):
 
 
 def test_a_resident_model_frees_a_hailo_before_it_answers():
-    (variant,) = timed(network(), processors=builtin_hardware()["hailo-8-resident"].processors)
+    (variant,) = timed(network(), processors=builtin_hardware("hailo-8-resident").processors)
     assert variant.occupancy_ms["hailo-8-resident"] < variant.latency_ms["hailo-8-resident"] / 4
 
 
 def test_a_model_with_a_fixed_batch_is_estimated_for_all_of_it():
-    facts, hardware = describe(small_cnn()), builtin_hardware()["gesture"]
+    facts, hardware = describe(small_cnn()), builtin_hardware("gesture")
     assert estimate(facts.but(batch_size=8), hardware)[0].latency_ms == 8 * estimate(facts, hardware)[0].latency_ms
 
 
 def test_an_estimate_says_when_the_model_is_unlike_those_measured():
     tiny = describe(small_cnn())
     resnet50 = tiny.but(macs=4.1e9, parameters=25.6e6)
-    assert estimate(tiny, builtin_hardware()["oak-d"])[0].extrapolated
-    (found,) = estimate(resnet50, builtin_hardware()["oak-d"])
+    assert estimate(tiny, builtin_hardware("oak-d"))[0].extrapolated
+    (found,) = estimate(resnet50, builtin_hardware("oak-d"))
     assert (found.precision, found.basis, found.extrapolated) == ("fp16", "fitted", False)
     assert found.latency_ms == approx(56.5, rel=0.25)  # As Luxonis publishes it.
+
+
+def test_like_processors_without_a_kind_part_ways_once_one_is_timed():
+    twins = [{"id": name, "precisions": {"int8": {"gops": 100}}} for name in ("left", "middle", "right")]
+    rows = [{"network": "other", "processor": "left", "latency_ms": 60, "macs": 1e9}]
+    (variant,) = timed(network(latency_ms={"right": 1}), processors=twins, timings=rows)
+    assert variant.latency_ms == approx({"left": 60, "middle": 20, "right": 1})

@@ -1,20 +1,22 @@
 """Options and output that several commands share."""
 
+import atexit
+import gc
 import json
 import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from ..schemas import Document, InputError
+from .tables import Column, table_lines
 
 if TYPE_CHECKING:
     from ..planner import Planner
@@ -25,16 +27,18 @@ DataDir = Annotated[
     Path | None, typer.Option(help="Where variants and answers are kept. Default: FATBIT_DATA_DIR, else .fatbit.")
 ]
 
-WIDTH_OF_A_PIPE = 200
 SECONDS_BETWEEN_LINES = 15
+ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 # Users' ids are printed as they are, never read as markup.
 console = Console(markup=False, emoji=False, highlight=False)
-if not console.is_terminal:
-    console.width = WIDTH_OF_A_PIPE
+console.soft_wrap = not console.is_terminal
 
 
 def open_planner(data_dir: Path | None) -> "Planner":
+    """For a command that ends soon: collecting garbage as it loads and exits would take a fifth of its time."""
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     from ..planner import Planner
 
     return Planner(data_dir)
@@ -49,18 +53,14 @@ def print_json(documents: Document | Sequence[Document]) -> None:
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Numbers go to the right, and columns that are empty throughout are left out."""
-    rows = list(rows)
-    filled = [i for i in range(len(headings)) if any(_text(row[i]) for row in rows)]
-    if not filled:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for i in filled:
-        numeric = any(isinstance(row[i], int | float) for row in rows)
-        table.add_column(headings[i], justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(_text(row[i]) for i in filled))
-    console.print(f"\n{title}", style="bold")
-    console.print(table)
+    columns = [
+        Column([heading, *texts], numeric=any(isinstance(cell, int | float) for cell in cells))
+        for heading, cells in zip(headings, zip(*rows, strict=True), strict=False)
+        if any(texts := [_text(cell) for cell in cells])
+    ]
+    if columns:
+        console.print(f"\n{title}", style="bold")
+        console.out(*table_lines(columns, console.width if console.is_terminal else inf), sep="\n")
 
 
 def figure(value: float) -> str:

@@ -134,7 +134,7 @@ def print_resilience(
     print_table(
         f"Fallbacks, worst first, minimising {_goal(problem, in_a_fallback=True)}",
         ["case", "status", "objective", "moves", "reduced", "given up", "switch ms"],
-        [[_either(alike, details), *outcome] for outcome, alike in shown.items()],
+        [row for outcome, alike in shown.items() for row in _rows(alike, outcome, details)],
     )
     if any(outcome[-1] == UNKNOWN for outcome in shown):
         console.print(f"{UNKNOWN} A variant must be loaded on a processor that has no load_mbps.")
@@ -199,9 +199,11 @@ def _where(pointer: str, file: Path) -> tuple[str, str]:
     return str(line_in(file, pointer) or ""), pointer
 
 
-def _either(alike: list[Fallback], details: bool) -> str:
-    cases = [_case(fallback) for fallback in alike]
-    return "\n  or ".join(cases if details or len(cases) <= 4 else [*cases[:3], f"{len(cases) - 3} more"])
+def _rows(alike: list[Fallback], outcome: tuple[object, ...], details: bool) -> list[list[object]]:
+    """The first case with its outcome, and under it the others that have the same."""
+    first, *others = (_case(fallback) for fallback in alike)
+    listed = others if details or len(others) <= 3 else [*others[:2], f"{len(others) - 2} more"]
+    return [[first, *outcome], *([f"or {case}", *[None] * len(outcome)] for case in listed)]
 
 
 def _case(fallback: Fallback) -> str:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from ..runtime import write_bundle
 from ..runtime.selector import Selector
-from ..schemas import Answer, Fallback, Problem, Workload
-from .pieces import network_file
+from ..schemas import Answer, Fallback, Network, Problem, Workload
 from .store import Store
 from .workshop import Workshop
 
@@ -32,3 +31,13 @@ def bundle(
             dataset = Workshop(store, network.models[0], network.dataset, network.preprocessing).samples
             samples[network.id] = (dataset.test or dataset.train).take(slice(REPLAY_SAMPLES))
     return write_bundle(problem, answer, fallbacks, files, samples, selector=selector, signing_key=signing_key)
+
+
+def network_file(store: Store, network: Network, variant: str) -> bytes:
+    """The variant's file or, for a piece of a cut model, that piece of it."""
+    whole = store.files.read(variant)
+    if network.piece is None:
+        return whole
+    from .pieces import piece_of  # It loads ONNX.
+
+    return piece_of(whole, network, network.piece, store)

@@ -57,13 +57,9 @@ def in_pieces(network: Network, store: Store, hardware: Hardware) -> list[Networ
     return chain
 
 
-def network_file(store: Store, network: Network, variant: str) -> bytes:
-    """The variant's file or, for a piece of a cut model, that piece of it."""
-    whole = store.files.read(variant)
-    if network.piece is None:
-        return whole
-    pieces = cut(load_model(whole), network.piece.cuts, _input_shapes(network, store))
-    return pieces[network.piece.index].SerializeToString()
+def piece_of(whole: bytes, network: Network, piece: Piece, store: Store) -> bytes:
+    """That piece of one of the network's variants."""
+    return cut(load_model(whole), piece.cuts, _input_shapes(network, store))[piece.index].SerializeToString()
 
 
 def _input_shapes(network: Network, store: Store) -> InputShapes:

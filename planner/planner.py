@@ -149,7 +149,7 @@ class Planner:
 
     def network_file(self, id: str, network: str, variant: str) -> bytes:
         """The ONNX file with which a network runs as that variant. For a piece of a cut model, it is that piece."""
-        from .pieces import network_file
+        from .bundling import network_file
 
         for each in self._resolved(id).application.networks:
             if each.id == network and each.models and any(v.id == variant for v in each.variants):

@@ -70,6 +70,8 @@ class Questions:
         if self._store.mappings.find(waiting.id) is None:
             mapping = Mapping(**{field: getattr(point, field) for field in Mapping.model_fields})
             answer = explained(waiting, submitted, resolved, self._store, mapping)
+            note = f"This is a point of a frontier. Its limit on {second} holds in its fallbacks too."
             # An unproved point had only a share of the time, so submitting its problem solves it again.
-            intake.add(self._store, submitted, answer.but(time_limit_s=resolved.time_limit_s * point.proved), resolved)
+            given_s = resolved.time_limit_s if point.proved else 0
+            intake.add(self._store, submitted, answer.but(notes=[note, *answer.notes], time_limit_s=given_s), resolved)
         return point.but(id=waiting.id)

@@ -68,7 +68,7 @@ function accuracyChart(variants, show) {
   const float = 100 * variants[0].report.float_accuracy;
   const layout = {
     ...legendAbove,
-    xaxis: { title: { text: "Packed weights (KiB)" }, type: "log", dtick: "D2", minorloglabels: "complete" },
+    xaxis: { title: { text: "Packed weights (KiB)" }, type: "log", minorloglabels: "complete" },
     yaxis: {
       title: { text: variants[0].report.metric === "agreement" ? "Agreement with the model" : "Accuracy" },
       ticksuffix: "%",

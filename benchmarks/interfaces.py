@@ -1,64 +1,221 @@
-"""Whole jobs, a mapping and all its fallbacks, through the command line, Python and HTTP. Each on an empty store.
+"""Every feature through the command line, Python and HTTP, on an input of the usual size and on one ten times that.
 
-python benchmarks/interfaces.py
+python -m benchmarks.interfaces [--scales 1 10] [--through command python http] [--features NAME ...]
+
+Each interface starts on an empty store, and takes the features in order, so that later ones find the mapping stored.
 """
 
+import argparse
+import compileall
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import httpx
 
-from fatbit.planner import Planner
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-PROBLEMS = ["gesture.yaml", "jobs/drone.yaml", "jobs/camera_site.yaml", "jobs/cubesat.yaml", "jobs/cubesat_swarm.yaml"]
+Actions = dict[str, Callable[[], Any]]
 FATBIT = [sys.executable, "-m", "fatbit.cli"]
+AXES = ("power_w", "latency_ms")
 
 
-def seconds(work: Callable[[], object]) -> float:
+class Feature(NamedTuple):
+    title: str
+    command: str
+    exit_status: int = 0
+
+
+FEATURES = {
+    "fault": Feature("Find a misspelt key", "check faulty.yaml", 2),
+    "map": Feature("Map", "map healthy.yaml"),
+    "fallbacks": Feature("Map, with all fallbacks", "map problem.yaml"),
+    "again": Feature("The same again", "map problem.yaml"),
+    "lookup": Feature("Look up a fallback", "map problem.yaml --down npu0"),
+    "bundle": Feature("Bundle", "map problem.yaml --bundle out.fatbit"),
+    "report": Feature("Report", "map problem.yaml --report out.html"),
+    "infeasible": Feature("Explain an infeasible problem", "map infeasible.yaml"),
+    "why-not": Feature("Why not", "why-not healthy.yaml net0 gpu0"),
+    "headroom": Feature("Highest rate", "highest-rate healthy.yaml"),
+    "frontier": Feature("Frontier", f"frontier healthy.yaml {' '.join(AXES)}"),
+    "estimate": Feature("Read a model, and estimate it", "estimate model.onnx --hardware jetson-orin-nx"),
+    "quantize": Feature("Read data, and quantize", "quantize model.onnx data.npz --bits 4 --out out.onnx"),
+    "retrieve": Feature("The same again", "quantize model.onnx data.npz --bits 4 --out out.onnx"),
+    "models": Feature("Train, map and bundle a model", "map trained.yaml --bundle out.fatbit"),
+}
+
+
+@contextmanager
+def command() -> Iterator[Actions]:
+    def run(feature: Feature) -> int:
+        """Its peak memory in MiB."""
+        words = [*FATBIT, *feature.command.split(), "--data-dir", "for-commands"]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+            errors = process.stderr and process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        assert os.waitstatus_to_exitcode(status) == feature.exit_status, errors
+        return usage.ru_maxrss >> 10
+
+    yield {name: lambda feature=feature: run(feature) for name, feature in FEATURES.items()}
+
+
+@contextmanager
+def python() -> Iterator[Actions]:
+    """Without the time that imports take."""
+    import fatbit.planner.bundling
+    import fatbit.quantizer.quantizer
+    import fatbit.solver.resilience.survival  # noqa: F401
+    from fatbit.planner import Planner
+    from fatbit.schemas import InputError
+    from fatbit.schemas.stored import VariantRequest
+    from fatbit.service.pages.report import render_report
+
+    planner = Planner("for-python")
+    library = planner.library
+
+    def fault() -> None:
+        with suppress(InputError):
+            raise AssertionError(planner.check("faulty.yaml"))
+
+    def quantize() -> bytes:
+        model, data = library.add_model(Path("model.onnx")), library.add_dataset(Path("data.npz"))
+        return library.export(library.variant(VariantRequest(model=model.id, dataset=data.id, bits=4)).id)
+
+    ids: dict[str, str] = {}
+
+    def mapped(name: str) -> str:
+        return ids.setdefault(name, planner.map(f"{name}.yaml").id)
+
+    def known(name: str) -> str:
+        return ids.get(name) or mapped(name)
+
+    yield {
+        "fault": fault,
+        "map": lambda: mapped("healthy"),
+        "fallbacks": lambda: mapped("problem"),
+        "again": lambda: mapped("problem"),
+        "lookup": lambda: planner.fallback(known("problem"), ["npu0"]),
+        "bundle": lambda: planner.bundle(known("problem")),
+        "report": lambda: render_report(planner, known("problem"), "problem"),
+        "infeasible": lambda: mapped("infeasible"),
+        "why-not": lambda: planner.ask(known("healthy")).why_not("net0", "gpu0"),
+        "headroom": lambda: planner.ask(known("healthy")).highest_rate(),
+        "frontier": lambda: planner.ask(known("healthy")).frontier(AXES),
+        "estimate": lambda: library.estimate(library.add_model(Path("model.onnx")).id, "jetson-orin-nx"),
+        "quantize": quantize,
+        "retrieve": quantize,
+        "models": lambda: planner.bundle(mapped("trained")),
+    }
+
+
+@contextmanager
+def http() -> Iterator[Actions]:
+    """A service that is ready, and has had no request. It has no route for a report, but shows the same as pages."""
+    serve = [*FATBIT, "serve", "--port", "0", "--data-dir", "for-http"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
+        try:
+            assert service.stdout
+            address = service.stdout.readline().split()[-1]
+            with httpx.Client(base_url=f"{address.rstrip('/')}/v1", timeout=600, trust_env=False) as client:
+                yield requests(client)
+        finally:
+            service.terminate()
+
+
+def requests(client: httpx.Client) -> Actions:
+    ids: dict[str, str] = {}
+
+    def text(name: str) -> str:
+        return Path(f"{name}.yaml").read_text()
+
+    def post(route: str, **body: Any) -> Any:
+        return client.post(route, **body).raise_for_status().json()
+
+    def upload(route: str, name: str) -> str:
+        with Path(name).open("rb") as file:
+            return post(route, files={"file": file})["id"]
+
+    def mapped(name: str) -> str:
+        answer = post("mappings", content=text(name))
+        while answer["fallbacks"]["ready"] < answer["fallbacks"]["total"]:
+            time.sleep(0.02)
+            answer = client.get(f"mappings/{answer['id']}").json()
+        return ids.setdefault(name, answer["id"])
+
+    def ask(name: str, question: str) -> None:
+        client.get(f"mappings/{ids.get(name) or mapped(name)}/{question}").raise_for_status()
+
+    def fault() -> None:
+        assert client.post("mappings", content=text("faulty")).status_code == 422
+
+    def quantize() -> None:
+        files = {"model": upload("models", "model.onnx"), "dataset": upload("datasets", "data.npz")}
+        variant = post("variants?wait=true", json=files | {"bits": 4})
+        client.get(f"variants/{variant['id']}/onnx").raise_for_status()
+
+    def models() -> None:
+        problem = text("trained").replace("model.onnx", upload("models", "model.onnx"))
+        ids["trained"] = post("mappings", content=problem.replace("data.npz", upload("datasets", "data.npz")))["id"]
+        ask("trained", "bundle")
+
+    return {
+        "fault": fault,
+        "map": lambda: mapped("healthy"),
+        "fallbacks": lambda: mapped("problem"),
+        "again": lambda: mapped("problem"),
+        "lookup": lambda: ask("problem", "fallback?down=npu0"),
+        "bundle": lambda: ask("problem", "bundle"),
+        "infeasible": lambda: mapped("infeasible"),
+        "why-not": lambda: ask("healthy", "why-not?network=net0&processor=gpu0"),
+        "headroom": lambda: ask("healthy", "highest-rate"),
+        "frontier": lambda: post("frontiers", content=f"{text('healthy')}axes: [{', '.join(AXES)}]\n"),
+        "estimate": lambda: post(
+            "estimates", json={"model": upload("models", "model.onnx"), "hardware": "jetson-orin-nx"}
+        ),
+        "quantize": quantize,
+        "retrieve": quantize,
+        "models": models,
+    }
+
+
+# Commands come first: a child's peak memory counts from its parent's, which grows once Python's turn has come.
+INTERFACES = {"command": command, "http": http, "python": python}
+HEADINGS = {"command": "Command", "http": "HTTP", "python": "Python"}
+
+
+def cell(action: Callable[[], Any], with_memory: bool) -> str:
     began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-def over_http(http: httpx.Client, document: str) -> None:
-    answer = http.post("/v1/mappings", content=document, headers={"content-type": "application/json"}).json()
-    while answer["fallbacks"]["ready"] < answer["fallbacks"]["total"]:
-        time.sleep(0.02)
-        answer = http.get(f"/v1/mappings/{answer['id']}").json()
-
-
-def row(name: str, http: httpx.Client) -> str:
-    path = EXAMPLES / name
-    with tempfile.TemporaryDirectory() as for_commands, tempfile.TemporaryDirectory() as for_python:
-        command = [*FATBIT, "map", str(path), "--data-dir", for_commands]
-        first_s, again_s = (seconds(lambda: subprocess.run(command, check=True, capture_output=True)) for _ in range(2))
-        planner = Planner(for_python)
-        python_s = seconds(lambda: planner.map(path))
-        answer = planner.map(path)
-        document = planner.store.mappings.problem(answer.id).model_dump_json(exclude_defaults=True)
-    times = (first_s, again_s, python_s, seconds(lambda: over_http(http, document)))
-    return f"| `{name}` | {answer.status} | {answer.fallbacks.total} | {' | '.join(f'{s:.2f}' for s in times)} |"
+    result = action()
+    spent_s = time.perf_counter() - began
+    return f"{spent_s:.{2 if spent_s >= 0.1 else 3}f}" + (f" ({result})" if with_memory else "")
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        Planner(Path(folder, "warm")).map(EXAMPLES / PROBLEMS[0])  # So that Python's times are without imports.
-        serve = [*FATBIT, "serve", "--port", "0", "--data-dir", folder]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
-            try:
-                assert service.stdout
-                http = httpx.Client(base_url=service.stdout.readline().split()[-1], timeout=120)
-                print("| Example | Status | Fallbacks | Command, s | The same again, s | Python, s | HTTP, s |")
-                print("|---|---|--:|--:|--:|--:|--:|")
-                for name in PROBLEMS:
-                    print(row(name, http), flush=True)
-            finally:
-                service.terminate()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scales", nargs="+", type=int, default=[1, 10])
+    parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
+    parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES)
+    asked = parser.parse_args()
+    for package in Path(__file__).parents[1].glob("*/__init__.py"):
+        compileall.compile_dir(package.parent, quiet=2)  # as an installed program is
+    columns: dict[str, dict[str, str]] = {}
+    with tempfile.TemporaryDirectory() as root:
+        for scale in asked.scales:
+            (folder := Path(root, str(scale))).mkdir()
+            subprocess.run([sys.executable, "-m", "benchmarks.interfaces_inputs", folder, str(scale)], check=True)
+        for interface in (each for each in INTERFACES if each in asked.through):
+            for scale in asked.scales:
+                with chdir(Path(root, str(scale))), INTERFACES[interface]() as actions:
+                    columns[f"{HEADINGS[interface]}, {scale}×"] = {
+                        name: cell(actions[name], interface == "command") for name in asked.features if name in actions
+                    }
+    print(f"| Feature | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name in asked.features:
+        print(f"| {FEATURES[name].title} | {' | '.join(column.get(name, '') for column in columns.values())} |")
 
 
 if __name__ == "__main__":

@@ -48,12 +48,14 @@ class Ladder:
         if not made:
             return []
         first = made[0].report
-        if not self._accurate(first) and needed and bits == USUAL_BITS and first.weight_bits >= USUAL_BITS:
+        unsqueezed = first.weight_bits >= USUAL_BITS
+        if not self._accurate(first) and needed and bits == USUAL_BITS and unsqueezed:
             wide = max(map(exact_bits, processor.precisions))
             if wide > USUAL_BITS:
                 made += self._within(processor, min(wide, WIDE_BITS), room_at(min(wide, WIDE_BITS)).alone_kib)
-        # Binary training is long, and more of it closes only a small gap.
-        worth_it = (needed and first.method != "binary") or first.keeps(RECOVERABLE * self._allowed_drop(first))
+        # More effort takes minutes. It closes only a small gap for a binary variant, or for one that has all its bits.
+        promising = first.method != "binary" and not unsqueezed
+        worth_it = (needed and promising) or first.keeps(RECOVERABLE * self._allowed_drop(first))
         if worth_it and not any(self._accurate(variant.report) for variant in made):
             made += self._get(first.recipe.but(effort="best"))
         if room.crowded_kib and first.method != "binary":

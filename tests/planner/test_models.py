@@ -1,13 +1,20 @@
 """Problems whose variants are made from ONNX models."""
 
+from math import inf
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
 
 from fatbit.graph import open_session
 from fatbit.planner import Planner
+from fatbit.planner.ladder import Ladder
+from fatbit.planner.progress import silent
+from fatbit.planner.rooms import Room
+from fatbit.planner.workshop import Workshop
 from fatbit.runtime import open_bundle
-from fatbit.schemas import InputError
+from fatbit.schemas import InputError, Network, Processor
 from tests.digits import write_digits
 
 HOST = {"id": "host", "precisions": {"fp32": {"gops": 0.1, "power_w": 5}}}
@@ -225,3 +232,20 @@ def test_each_piece_of_a_pinned_model_needs_its_own_pin(planner):
         placed(**{"reader.2": "frugal"})
     for pins in ({"reader.1": "host", "reader": "frugal"}, {"reader.1": "frugal", "reader": "frugal"}):
         assert placed(**pins) == pins
+
+
+@pytest.mark.parametrize(("weight_bits", "efforts"), [(8, ["quick"]), (3, ["quick", "best"])])
+def test_more_effort_goes_only_to_a_poor_variant_that_was_squeezed(planner, monkeypatch, weight_bits, efforts):
+    asked, train = [], Workshop.train
+
+    def train_poorly(workshop, recipe, progress):
+        asked.append(recipe.effort)
+        made = train(workshop, recipe.but(effort="quick"), progress)
+        return made.but(report=made.report.but(accuracy=0.5, weight_bits=weight_bits))
+
+    monkeypatch.setattr(Workshop, "train", train_poorly)
+    monkeypatch.setattr(Workshop, "find", lambda *_: None)
+    model, data = planner.library.add_model(Path("small.onnx")), planner.library.add_dataset(Path("digits.npz"))
+    ladder = Ladder(Network(**reader()), Workshop(planner.store, model.id, data.id), silent)
+    ladder.for_processor(Processor(**frugal()), lambda _bits: Room(inf, []))
+    assert asked == efforts

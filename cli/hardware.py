@@ -57,7 +57,7 @@ def estimate_latency(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Predict a model's latency at each precision of each processor."""
+    """Predict a model's latency on each processor."""
     from ..graph import describe, read_model
     from ..hw_profiles import estimate
 

@@ -35,7 +35,7 @@ def map_problem(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Make the variants that a problem needs, find its best mapping, and prepare its fallbacks."""
+    """Find the best mapping and its fallbacks. Variants that it needs are made first."""
     if sign and not bundle:
         raise typer.BadParameter("only a bundle can be signed. Add --bundle.", param_hint="--sign")
     if selector is not None and not bundle:
@@ -78,7 +78,7 @@ def map_problem(
 
 @commands.command()
 def check(problem: ProblemFile, as_json: AsJson = False, data_dir: DataDir = None) -> None:
-    """Validate a problem without training or solving, and list the ids of its parts."""
+    """Validate a problem, and list its parts. Nothing is trained or solved."""
     checked = open_planner(data_dir).check(problem)
     if as_json:
         return print(checked.model_dump_json(indent=2, exclude_defaults=True))
@@ -88,5 +88,5 @@ def check(problem: ProblemFile, as_json: AsJson = False, data_dir: DataDir = Non
 
 @commands.command()
 def schema() -> None:
-    """Print the JSON Schema of a problem, for completion in an editor."""
+    """Print the JSON Schema of a problem, for editors."""
     print(json.dumps(ProblemRequest.model_json_schema(), indent=2))

@@ -61,7 +61,7 @@ def quantize(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Make a low-bit variant of a model, or retrieve it if it was made before."""
+    """Make a low-bit variant of a model. One that was made before is retrieved."""
     if bits is None and max_drop is None and not (hardware or curve or precision or method != "auto"):
         raise InputError("", "say what is wanted: --bits, --max-drop, --hardware, --precision or --curve.")
     if curve and (bits or max_drop or precision):

@@ -48,7 +48,7 @@ def frontier(
 def why_not(
     problem: ProblemFile, network: str, processor: str, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
-    """What it would cost to run that network on that processor, or what forbids it."""
+    """What a placement would cost, or what forbids it."""
     questions = _ask(problem, data_dir)
     comparison = questions.why_not(network, processor)
     if as_json:
@@ -68,7 +68,7 @@ def highest_rate(
 def most_streams(
     problem: ProblemFile, sensor: Sensor = None, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
-    """How many cameras, or other streams of a sensor, the system can hold."""
+    """How many cameras, or other streams, the system can hold."""
     _print_headroom(_ask(problem, data_dir).most_streams(sensor), problem, as_json)
 
 

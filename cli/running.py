@@ -36,7 +36,7 @@ def run_bundle(
     timings: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the measured latencies.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a bundle, one process for each processor, and switch to a fallback when one fails."""
+    """Run a bundle. Each processor is a process, and they switch to a fallback when one fails."""
     from ..runtime import run
 
     check_outputs([timings], [bundle])

@@ -27,7 +27,7 @@ def serve(
 
 @commands.command()
 def worker(data_dir: DataDir = None) -> None:
-    """Train and solve for a service that shares this database and storage."""
+    """Train and solve for a service. It must share this database and storage."""
     from ..service import work
 
     work(_settings(data_dir))

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
 from math import inf
 from typing import Annotated, Any
 
@@ -15,7 +14,7 @@ from ..graph import load_model
 from ..quantizer.exports import to_packed
 from ..runtime import Bundle, Sample, System
 from ..samples import Dataset, Samples
-from ..schemas import Document, InputError, Workload, validated
+from ..schemas import Document, InputError, Variant, Workload, validated
 from ..schemas.base import Count, Positive, Share
 from ..schemas.errors import suggest
 from ..schemas.methods import Options
@@ -43,18 +42,18 @@ class Policy(Document):
 
 
 class Trainer:
-    """Looks after the variant that a network has in full health, which must be a classifier."""
+    """Looks after a classifier's variant for full health. Its versions also serve each fallback that has room."""
 
     def __init__(self, system: System, network: str, rehearsal: Dataset, trusted: Dataset, **policy: Any) -> None:
         """`rehearsal` is old data, mixed in lest it be forgotten. `trusted` trains nothing, and judges versions."""
         self._system, self._network, self._policy = system, network, validated(Policy, policy)
-        variant, target = _deployed(system.bundle, network)
-        original = Version(0, system.bundle.models[network, variant])
+        variants, target = _deployed(system.bundle, network)
+        self._originals = {variant: system.bundle.models[network, variant] for variant in variants}
+        original = Version(0, self._originals[variants[0]])
         self._facts = original.facts
         self._classes = int(np.prod(self._facts.outputs[0].sample_shape))
         self._rehearsal = self._fitted(rehearsal, "rehearsal")
-        deploy = partial(system.deploy, network, variant)
-        self.versions = Versions(original, self._fitted(trusted, "trusted"), self._policy.max_drop, deploy)
+        self.versions = Versions(original, self._fitted(trusted, "trusted"), self._policy.max_drop, self._deploy)
         self._goal = max(0, self.versions.floor) if self._policy.target is None else self._policy.target
         if target.widest_bits == 1:
             self._recipe = Recipe(method="binary", target=target)
@@ -96,6 +95,11 @@ class Trainer:
                 batch, self._reviewed = self._reviewed, []
                 self._improve(batch)
 
+    def _deploy(self, model: bytes) -> None:
+        """Going back to the original gives each variant its own file again."""
+        for variant, own in self._originals.items():
+            self._system.deploy(self._network, variant, own if model is self.versions.kept[0].model else model)
+
     def _improve(self, batch: list[Samples]) -> None:
         versions, whole = self.versions, _joined(batch)
         if versions.serving.accuracy(whole) < self._goal and versions.believes(whole):
@@ -123,22 +127,30 @@ class Trainer:
         return samples
 
 
-def _deployed(bundle: Bundle, name: str) -> tuple[str, Target]:
-    """A network's variant in full health, and the limits of all the processors that some plan puts it on."""
+def _deployed(bundle: Bundle, name: str) -> tuple[list[str], Target]:
+    """A network's variant in full health, then the others that it can stand in for, and their processors' limits."""
     networks = {n.id: n for n in bundle.problem.application.networks if n.models and not n.piece}
     if name not in networks:
         raise InputError("network", f"the bundle has no whole model called '{name}'. {suggest(name, networks)}")
     tasks = [task.id for task in Workload(bundle.problem.application).tasks.values() if task.network.id == name]
     plans = [*bundle.table.plans, *(bundle.selector.plans if bundle.selector else ())]
     placed = [plan.placements[task] for plan in plans for task in tasks if task in plan.placements]
-    variant = next(each for each in networks[name].variants if each.id == placed[0].variant)
-    used = {placement.processor for placement in placed if placement.variant == variant.id}
+    known = {each.id: each for each in networks[name].variants}
+    variant = known[placed[0].variant]
+    placed = [placement for placement in placed if _has_room_for(known[placement.variant], variant)]
+    used = {placement.processor for placement in placed}
     hosts = [processor for processor in bundle.problem.hardware.processors if processor.id in used]
-    return variant.id, Target(
+    return [*dict.fromkeys(placement.variant for placement in placed)], Target(
         precisions=[variant.precision],
         max_weight_bits=min(filter(None, (host.max_weight_bits for host in hosts)), default=None),
         read_word_bits=min(filter(None, (host.read_word_bits for host in hosts)), default=None),
     )
+
+
+def _has_room_for(planned: Variant, other: Variant) -> bool:
+    """Whether a mapping that was planned with one variant holds with the other: the same work, in no more memory."""
+    same = all(getattr(planned, field) == getattr(other, field) for field in ("precision", "work", "activation_bits"))
+    return same and planned.weight_kib >= other.weight_kib and planned.memory_mib >= other.memory_mib
 
 
 def _rows(samples: Samples, rows: Sequence[int] | np.ndarray) -> Samples:

@@ -10,9 +10,9 @@ from scipy.special import bdtrc
 from ..graph import describe, load_model, open_session
 from ..samples import Samples
 from ..schemas import InputError
+from .labels import SIGNIFICANCE, doubt
 
 MOST_KEPT = 16
-SIGNIFICANCE = 0.001  # Reviews come often, so chance alone must seldom end a version's service.
 BATCH = 256
 
 
@@ -31,14 +31,17 @@ class Version:
         """Rolled back from, and so never chosen again but by name."""
         self._session = open_session(loaded, threads=1)
 
-    def answers(self, samples: Samples) -> np.ndarray:
-        """For each sample, the class with the highest score in the first output."""
-        fixed, answers = self.facts.batch_size, []
+    def scores(self, samples: Samples) -> np.ndarray:
+        """The first output, as (samples, classes)."""
+        fixed, parts = self.facts.batch_size, []
         for start in range(0, len(samples), fixed or BATCH):
             rows = np.arange(start, min(len(samples), start + (fixed or BATCH)))
             scores = np.asarray(self._session.run(None, samples.take(np.resize(rows, fixed or len(rows))))[0])
-            answers.append(scores.reshape(len(scores), -1).argmax(1)[: len(rows)])
-        return np.concatenate(answers)
+            parts.append(scores.reshape(len(scores), -1)[: len(rows)])
+        return np.concatenate(parts)
+
+    def answers(self, samples: Samples) -> np.ndarray:
+        return self.scores(samples).argmax(1)
 
     def right(self, samples: Samples) -> np.ndarray:
         return self.answers(samples) == samples.labels
@@ -90,20 +93,21 @@ class Versions:
             return True
 
     def believes(self, field: Samples) -> bool:
-        """A shift wears down what the original knew, and flipped labels leave none of it. Those are refused."""
+        """Only the original is asked, since a later version that had been misled would refuse the truth."""
         with self._lock:
-            if not (credible := self.kept[0].beats_chance(field)):
-                why = "the original agrees with these labels no more than chance would"
-                self.events.append(Event("refused", self.serving.number, why))
-            return credible
+            if why := doubt(self.kept[0].scores(field), np.asarray(field.labels)):
+                self.events.append(Event("refused", self.serving.number, f"the labels seem false: {why}"))
+            return not why
 
     def review(self, field: Samples) -> None:
         """Rolls back if another version is clearly better on these samples, which none may have been trained on."""
         with self._lock:
-            self._evidence = [self._trusted, field]
             right = {version: version.right(field) for version in (self.serving, *self._others())}
             best = max(right, key=lambda version: right[version].sum())
-            if _clearly_better(right[best], right[self.serving]) and best.beats_chance(field):
+            if not best.beats_chance(field):
+                return  # On false labels every version looks as good as the next.
+            self._evidence = [self._trusted, field]
+            if _clearly_better(right[best], right[self.serving]):
                 scores = f"{right[self.serving].mean():.1%} in the field, against {right[best].mean():.1%}"
                 self._withdraw(best, f"version {self.serving.number} scored {scores}")
 

@@ -27,7 +27,8 @@ STAGES = {
 
 def print_row(stage: str, trainer: Trainer) -> None:
     images, labels, versions = DIGITS["x_test"][TRUSTED:], DIGITS["y_test"][TRUSTED:], trainer.versions
-    bright, dark = (versions.serving.accuracy(Samples({"image": x}, labels)) for x in (images, darkened(images, 0)))
+    name = versions.serving.facts.inputs[0].name
+    bright, dark = (versions.serving.accuracy(Samples({name: x}, labels)) for x in (images, darkened(images, 0)))
     events = "; ".join(f"{event.what}: {event.why}" for event in versions.events)
     print(f"| {stage} | {versions.serving.number} | {bright:.1%} | {dark:.1%} | {events} |")
     versions.events.clear()
@@ -40,7 +41,7 @@ def main() -> None:
     rehearsal = from_arrays(DIGITS["x_train"], DIGITS["y_train"])
     trusted = from_arrays(DIGITS["x_test"][:TRUSTED], DIGITS["y_test"][:TRUSTED])
     print("| After | Version | Bright | Dark | What happened |\n|---|---:|---:|---:|---|")
-    with start(bundle, hooks=HERE / "hooks.py", hang_ms=5000) as system:
+    with start(bundle, hooks=HERE / "hooks.py") as system:
         trainer = Trainer(system, "reader", rehearsal, trusted, batch=SAMPLES_A_STAGE)
         system.wait(3)  # until dusk
         print_row("Dusk", trainer)

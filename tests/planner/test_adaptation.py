@@ -19,6 +19,19 @@ application:
   sensors: [{id: camera, at: npu, rate_hz: 100}]
   networks: [{id: reader, inputs: [camera], model: digits.onnx, dataset: digits.npz, max_accuracy_drop: 0.05}]
 """
+SPARES = """
+hardware:
+  processors:
+    - {id: host, precisions: {int1: {}}}
+    - {id: npu, weight_memory_kib: 4, precisions: {int8: {gops: 1, power_w: 1}}}
+    - {id: spare, idle_power_w: 1, precisions: {int8: {gops: 1, power_w: 1}}}
+  links: [{id: a, ends: [host, npu], bandwidth_mbps: 10}, {id: b, ends: [host, spare], bandwidth_mbps: 10}]
+application:
+  sensors: [{id: camera, at: host, rate_hz: 100}]
+  networks:
+    - {id: reader, inputs: [camera], processors: [npu, spare], model: digits.onnx, dataset: digits.npz,
+       max_accuracy_drop: 0.05}
+"""
 HOOKS = """
 import pathlib, numpy
 from fatbit.runtime import Hooks
@@ -99,6 +112,27 @@ def test_false_labels_for_familiar_images_never_reach_service(site, told):
     assert happened(trainer) == [("refused", 0)]
 
 
+def test_swapped_labels_for_a_condition_that_the_trusted_samples_lack_never_reach_service(site):
+    trainer = trainer_of(site)
+    trainer.learn(shown(site, np.array([0, 1, 2, 3, 4, 6, 5, 7, 8, 9])))
+    assert happened(trainer) == [("refused", 0)]
+    assert "5 and 6 are the wrong way round" in trainer.versions.events[0].why
+
+
+def test_a_fallback_with_room_for_it_gets_the_new_version_and_then_its_own_back(site):
+    (site.folder / "spares.yaml").write_text(SPARES)
+    planner, served = Planner(site.folder / "store"), {}
+    bundle = open_bundle(planner.bundle(planner.map(site.folder / "spares.yaml").id))
+    files = {plan.placements["reader"].processor: plan.placements["reader"].variant for plan in bundle.table.plans}
+    assert len(set(files.values())) == 2
+    system = SimpleNamespace(bundle=bundle, deploy=lambda _, variant, model: served.update({variant: model}))
+    versions = trainer_of(site, system).versions
+    assert versions.offer(new := renamed(versions.serving.model, "new"))
+    assert served == {files["npu"]: new, files["spare"]: new}
+    versions.roll_back()
+    assert served == {variant: model for (_, variant), model in bundle.models.items()}
+
+
 def test_a_version_that_misclassifies_in_the_field_is_rolled_back_for_good(site):
     """Its lies concern dark images alone, of which the trusted set has none."""
     trainer = trainer_of(site, target=0.85)
@@ -109,6 +143,9 @@ def test_a_version_that_misclassifies_in_the_field_is_rolled_back_for_good(site)
     assert happened(trainer) == [("deployed", 1), ("deployed", 2), ("rolled back", 1)]
     trainer.versions.rotate()
     assert trainer.versions.serving.number == 1  # Neither the original nor the withdrawn one is as good.
+    trainer.learn(shown(site, FLIPPED, rows=slice(700, 900)))
+    trainer.versions.rotate()
+    assert trainer.versions.serving.number == 1  # Nor do false labels make the original look so.
 
 
 def test_equivalent_versions_rotate_and_can_be_gone_back_to(site):

@@ -24,6 +24,7 @@ LOW, HIGH = (1, 1), (1, -1)
 HAAR = {"ll": (LOW, LOW), "lh": (LOW, HIGH), "hl": (HIGH, LOW), "hh": (HIGH, HIGH)}
 """By band, the filters down the rows and along the columns."""
 FUSION_BITS = 8
+FUSION_RATE = 0.2  # The bands' scores are much alike, and at the usual rate it ends up worse than the best band alone.
 BATCH = 256
 
 
@@ -78,7 +79,8 @@ def train_subbands(
         scoring[name] = branches[name].onnx, name, branch.graph.output[0].name
     scores = _passed(bands, scoring)
     sizes = {name: shape[0] for name, shape in scores.shapes.items()}
-    fusion = Quantizer(perceptron(sizes, [max(sizes.values())]), scores).make(_recipe(FUSION_BITS, epochs))
+    untrained = perceptron(sizes, [max(sizes.values())])
+    fusion = Quantizer(untrained, scores).make(_recipe(FUSION_BITS, epochs, FUSION_RATE))
     return Subbands(wavelet.SerializeToString(), branches, fusion, describe(wavelet).output_bytes // len(bits))
 
 
@@ -99,9 +101,9 @@ def haar(shape: tuple[int, ...], bands: Iterable[str] = HAAR) -> onnx.ModelProto
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
-def _recipe(bits: int, epochs: float | None) -> Recipe:
+def _recipe(bits: int, epochs: float | None, rate: float | None = None) -> Recipe:
     method = {"method": "binary"} if bits == 1 else {"method": "bitnet", "bits": bits}
-    return validated(Recipe, method | {"options": {"from_scratch": True, "epochs": epochs}})
+    return validated(Recipe, method | {"options": {"from_scratch": True, "epochs": epochs, "learning_rate": rate}})
 
 
 def _image_shape(dataset: Dataset) -> tuple[int, ...]:

@@ -5,14 +5,12 @@ The data is scikit-learn's copy of "Optical Recognition of Handwritten Digits" (
 
 from pathlib import Path
 
-import numpy as np
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 from torch import nn
 
+from fatbit.examples.digits.make import write_digits
 from fatbit.quantizer import Quantizer
 from fatbit.quantizer.subbands import train_subbands
-from fatbit.samples import from_arrays
+from fatbit.samples import open_dataset
 from fatbit.schemas import Sensor
 from fatbit.schemas.methods import Options
 from fatbit.schemas.variants import Recipe
@@ -28,11 +26,8 @@ def classifier(side: int) -> nn.Module:
 
 
 def make(folder: Path) -> None:
-    pixels, labels = load_digits(return_X_y=True)
-    images = (pixels / 16).astype(np.float32).reshape(-1, 1, 8, 8)
-    x_train, x_test, y_train, y_test = train_test_split(images, labels, test_size=0.25, random_state=0, stratify=labels)
-    digits = from_arrays(x_train, y_train, x_test, y_test)
-
+    write_digits(folder)
+    digits = open_dataset(folder / "digits.npz")
     subbands = train_subbands(classifier(side=4), digits, BITS, EPOCHS)
     subbands.write(folder, CAMERA)
     recipe = Recipe(method="bitnet", bits=3, options=Options(from_scratch=True, epochs=EPOCHS))

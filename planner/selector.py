@@ -107,7 +107,7 @@ class Teacher:
             timed = decision and decider.repertoire.fit(decision.plan).timed(condition)
             if timed and timed.complete and (totals := self._totals(timed, condition)):
                 excesses.append(decider.repertoire.objective(totals) / best.objective - 1 if best.objective else 0)
-        return Score(valid=len(excesses) / len(cases), excess=round(fmean(excesses or [0]), 6))
+        return Score(valid=len(excesses) / len(cases), excess=round(fmean(excesses or [0]), 6) or 0)  # never -0
 
     def _collected(self, lessons: list[Solved]) -> Repertoire:
         """Each answer that the ones before it cannot match in its own condition."""

@@ -116,8 +116,8 @@ class Decider:
         candidates = []
         for number, plan in enumerate(self.plans):
             stopped = plan.casualties(situation.lost, situation.cut)
-            candidates.append(Decision(number, stopped, "partial" if stopped else "fits"))
-        worth = {candidate: self._worth(candidate, situation) for candidate in candidates}
+            candidates.append(Decision(number, stopped, "fits" if self._intact(number, situation) else "partial"))
+        worth = {candidate: self._worth(candidate) for candidate in candidates}
         candidates.sort(key=worth.__getitem__, reverse=True)
         running = [candidate for candidate in candidates if worth[candidate][0]]
         if not situation.figures or not running:
@@ -144,11 +144,11 @@ class Decider:
         severed = cut and any(route.broken(lost, cut) for route in plan.routes.values())
         return lost.isdisjoint(plan.stored.parts) and not severed
 
-    def _worth(self, candidate: Decision, situation: Situation) -> tuple[list[float], int, bool, bool, float]:
+    def _worth(self, candidate: Decision) -> tuple[list[float], int, bool, bool, float]:
         """Higher priorities kept, then fewer networks reduced, then a plan that lost less, then a lower objective."""
         plan = self.plans[candidate.plan]
         kept = [task.network.priority for name, task in plan.workload.tasks.items() if name not in candidate.stopped]
-        intact, objective = self._intact(candidate.plan, situation), self.repertoire.floors[candidate.plan]
+        intact, objective = candidate.basis == "fits", self.repertoire.floors[candidate.plan]
         return sorted(kept, reverse=True), -len(plan.stored.reduced), not candidate.stopped, intact, -objective
 
     def _workload(self, stored: Fallback) -> Workload:

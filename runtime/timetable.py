@@ -62,7 +62,7 @@ class Timetable:
         position = {name: index for index, name in enumerate((*layout.workload.feeds, *layout.workload.tasks))}
         in_order = sorted(self._stated_us, key=lambda step: (self._stated_us[step], position[step[0]], len(step)))
         self._number = {step: number for number, step in enumerate(in_order)}
-        streams = {key: Stream.of(delivery) for key, delivery in layout.deliveries.items()}
+        streams: dict[Step, Stream] = {key: Stream.of(delivery) for key, delivery in layout.deliveries.items()}
         self._streams = [*dict.fromkeys(streams.values())]
         places = {each: 1 + 2 * index for index, each in enumerate((*layout.placed, *self._streams))}
         self._holds = {step: places[streams.get(step, step[0])] for step in in_order}

@@ -68,6 +68,7 @@ def test_without_a_fallback_whatever_still_can_runs_on():
 def test_a_plan_that_has_all_its_inputs_beats_a_cheaper_one_that_has_lost_an_optional_one():
     optional = TRIANGLE.replace("inputs: [detect]", "inputs: [camera, {from: detect, optional: true}]")
     problem, split, _ = solved(optional, {"detect": "fast", "label": "spare"})
+    assert decided((problem, split, []), down=["fast_spare"]) == ("partial", {"detect": "fast", "label": "spare"})
     system = problem, split, [scheduled(problem, SPARE, down=["fast"])]
     assert decided(system, down=["fast_spare"]) == ("fits", SPARE)
     assert decided(system, down=["fast_spare"], speed={"fast": 0.9}) == ("fits", SPARE)

@@ -46,7 +46,7 @@ def test_subbands_come_out_as_an_application_that_maps_and_runs(tmp_path):
     digits = from_arrays(IMAGES[:1400], LABELS[:1400], IMAGES[1400:], LABELS[1400:])
     made = train_subbands(branch(), digits, {"ll": 4, "hh": 1}, epochs=4)
     assert [round(each.report.weight_bits) for each in made.branches.values()] == [4, 1]
-    assert made.fusion.report.test.accuracy > 0.75
+    assert made.fusion.report.test.accuracy > made.branches["ll"].report.test.accuracy - 0.01 > 0.75
 
     application = made.write(tmp_path, Sensor(id="camera", at="cpu", rate_hz=20))
     processors = [

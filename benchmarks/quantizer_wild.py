@@ -80,13 +80,14 @@ INPUTS: dict[str, tuple[str, Callable]] = {
 
 def main() -> None:
     torch.set_num_threads(1)
-    print("| Model | Inputs | Agreement | CPU s | Left in float |\n|---|---|---:|---:|---|")
+    print("| Model | Inputs | Agreement | Precision | CPU s | Left in float |\n|---|---|---:|---|---:|---|")
     for name, (kind, inputs) in INPUTS.items():
         if name in sys.argv[2:] or not sys.argv[2:]:
             model = read_model(next((DATA / "models/wild").glob(f"{name}*.onnx")))
             report = Quantizer(model, from_arrays(inputs())).make(Recipe(bits=8)).report
             floats = ", ".join(report.float_operators)
-            print(f"| {name} | {kind} | {report.accuracy:.1%} | {report.cpu_seconds:.1f} | {floats} |", flush=True)
+            figures = f"{report.accuracy:.1%} | {report.precision} | {report.cpu_seconds:.1f}"
+            print(f"| {name} | {kind} | {figures} | {floats} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .formats import Equalized, Grid, InputFormat
-from .network import Changes, Format, Network, Values
+from .network import Changes, Format, Layer, Network, Values
 from .network.interpreter import multiplied
 from .network.windows import draw
 
@@ -88,8 +88,15 @@ def result_grids(network: Network, spreads: Mapping[str, Spread], inputs: Mappin
     if any(grid.bits > BYTE for grid in inputs.values()):
         return {}
     otherwise_read = {name for step in network.steps for name in step.reads if name not in multiplied(step)}
-    otherwise_read |= {name for name, grid in inputs.items() if isinstance(grid, Equalized)}
-    return {name: spreads[origin].grid(BYTE) for name, origin in carried(network).items() if name in otherwise_read}
+    origins, grids = carried(network), {}
+    for name, origin in origins.items():
+        low, high = spreads[origin].bounds
+        if name in otherwise_read:
+            grids[name] = Grid.spanning(low, high, BYTE)
+        elif isinstance(grid := inputs.get(name), Equalized):
+            kept_low, kept_high = grid.bounds if origin == name else (low, high)  # The rest is clipped anyway.
+            grids[name] = Grid.spanning(max(low, kept_low), min(high, kept_high), BYTE)
+    return grids
 
 
 def feeding_a_layer(network: Network) -> set[str]:
@@ -98,6 +105,12 @@ def feeding_a_layer(network: Network) -> set[str]:
     for step in reversed(network.steps):
         found.update(step.reads if found.intersection(step.outputs) else ())
     return found
+
+
+def last_layers(network: Network) -> list[Layer]:
+    """The layers whose results reach no other layer."""
+    inner = feeding_a_layer(network)
+    return [layer for layer in network.layers.values() if inner.isdisjoint(layer.node.output)]
 
 
 def carried(network: Network) -> dict[str, str]:

@@ -11,13 +11,12 @@ from .analysis import Analysis
 from .curvature import Curvature, covariance
 from .equalization import equalize
 from .formats import Codes, Draft, Equalized, Grid, InputFormat
-from .guidance import Guide
 from .network import Changes, Format, Layer, Values
 from .progress import Progress
-from .rounding import round_compensating, round_coupled, round_nearest
+from .rounding import BEAM, round_compensating, round_nearest
 
 FEW_SAMPLES, FEW_SAMPLES_ABOVE_BITS = 128, 4  # Small errors need few samples to correct them.
-LOCAL_SHARE = 0.05  # Of the layer's own curvature in a guided one, for the directions that the guide's samples missed.
+LOCAL_SHARE = 0.15  # Of the layer's own curvature in a guided one, for the directions that the guide's samples missed.
 
 Rounding = Callable[[Layer, Tensor, Tensor], Codes]
 """For a method with levels of its own: a layer's codes, from its corrected matrix and the covariance of its input."""
@@ -28,16 +27,17 @@ def compensate(
     analysis: Analysis,
     widths: Mapping[str, int],
     inputs: Mapping[str, InputFormat],
-    guides: Mapping[str, Guide],
+    guides: Mapping[str, Tensor],
     to_equalize: Collection[str],
     progress: Progress,
     rounding: Rounding | None = None,
+    beam: int = BEAM,
 ) -> Draft:
     """Codes and biases for the given width of each layer and format of each operand."""
     narrowest = min(*widths.values(), *(grid.bits for grid in inputs.values()), BYTE)
     feeds = analysis.first(FEW_SAMPLES) if narrowest > FEW_SAMPLES_ABOVE_BITS else analysis.feeds
     network, batches = analysis.network, [dict(feed) for feed in feeds]
-    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize, rounding)
+    work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize, rounding, beam)
     changes = Changes(inputs=_simulated(inputs))
     for step in network.walk(work.batches, changes):
         for layer in [network.layers[name] for name in step.reads if name in widths and name not in work.draft.weights]:
@@ -60,16 +60,17 @@ class _Pass:
     analysis: Analysis
     draft: Draft
     batches: list[Values]
-    guides: Mapping[str, Guide]
+    guides: Mapping[str, Tensor]
     to_equalize: Collection[str]
     rounding: Rounding | None
+    beam: int
 
     def quantize(self, layer: Layer, bits: int) -> None:
         matrix, record = self.analysis.network.matrix(layer), self.analysis.records.get(layer.name)
         if record is None:
             self.draft.weights[layer.name] = round_nearest(matrix, bits)
         elif layer.feeds_back:
-            self.draft.weights[layer.name] = round_compensating(matrix, bits, record.curvature)
+            self.draft.weights[layer.name] = round_compensating(matrix, bits, record.curvature, self.beam)
         else:
             self.draft.weights[layer.name] = self._fit(layer, bits)
 
@@ -98,11 +99,11 @@ class _Pass:
         matrix = _corrected(matrix / gain, patches, outputs - mean_output, curvature)
         if self.rounding:
             codes = self.rounding(layer, matrix, covariance(patches))
-        elif guide := self.guides.get(layer.name):
-            guided = _unit_trace(guide.across_columns * gain * gain.mT) + LOCAL_SHARE * _unit_trace(covariance(patches))
-            codes = round_coupled(matrix, bits, Curvature.of(guided), guide.across_rows)
         else:
-            codes = round_compensating(matrix, bits, curvature)
+            if layer.name in self.guides:
+                guide = _unit_trace(self.guides[layer.name] * gain * gain.mT)
+                curvature = Curvature.of(guide + LOCAL_SHARE * _unit_trace(curvature.matrix))
+            codes = round_compensating(matrix, bits, curvature, self.beam)
         if layer.bias:
             shortfall = mean_output - mean_patch @ codes.matrix().unflatten(0, (layer.groups, -1)).mT
             self.draft.constants[layer.bias] = network.constants[layer.bias] + shortfall.flatten()

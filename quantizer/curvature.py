@@ -15,13 +15,9 @@ PIVOT_ROUNDS = 48
 def covariance(patches: Tensor) -> Tensor:
     """From (groups, count, columns). Damping stands in for the inputs not seen, so fewer patches get more."""
     _, count, columns = patches.shape
-    return damped(patches.mT @ patches / count, DAMPING + 0.1 * columns / count)
-
-
-def damped(h: Tensor, share: float) -> Tensor:
-    """Adds to the diagonal, in place, that share of itself and of its typical value, which lifts any zeros."""
+    h, share = patches.mT @ patches / count, DAMPING + 0.1 * columns / count
     diagonal = h.diagonal(dim1=1, dim2=2)
-    typical = diagonal.median(1, keepdim=True).values + 0.01 * diagonal.mean(1, keepdim=True)
+    typical = diagonal.median(1, keepdim=True).values + 0.01 * diagonal.mean(1, keepdim=True)  # It lifts any zeros.
     diagonal += share * (diagonal + typical) / 2 + TINY
     return h
 
@@ -49,6 +45,12 @@ class Curvature:
         backwards = _least_first(h) if backwards is None else backwards
         h = h.take_along_dim(backwards[:, :, None], 1).take_along_dim(backwards[:, None, :], 2)
         return cls(backwards.flip(1), torch.linalg.cholesky(h).flip(1, 2))
+
+    @property
+    def matrix(self) -> Tensor:
+        """H, with its rows and columns as they were."""
+        root = self.root.take_along_dim(self.order.argsort()[:, :, None], 1)
+        return root @ root.mT
 
     @property
     def pivots(self) -> Tensor:

@@ -8,22 +8,23 @@ import torch
 from torch import Tensor
 
 from ..schemas.variants import Recipe
-from .activations import BYTE
-from .formats import Draft, Equalized, Grid, round_through
+from .activations import BYTE, last_layers
+from .augmentation import jittered
+from .formats import TINY, Draft, Equalized, Grid, round_through
 from .network import Changes, Network, Values
 from .progress import Progress
 from .study import Study
 from .training import train
 
-BATCH = 32
-BUDGET_MACS, FEWEST_STEPS, MOST_STEPS = 1.4e11, 40, 500
+BATCH = 16
+BUDGET_MACS, FEWEST_STEPS, MOST_STEPS = 1.2e11, 40, 1000
 MACS_PER_CALL = 3e5  # What could be done in the time that Python takes to start one operator.
-CODE_RATE, SCALE_RATE, BIAS_RATE = 0.02, 0.002, 0.002
-MOST_SHIFT = 1 / 8  # Of an image's side.
+CODE_RATE, SCALE_RATE, BIAS_RATE = 0.004, 0.003, 0.003
 
 
 def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Draft:
-    student = _Student(study.network, start)
+    """The trained draft, or `start` if that is still nearer to the float model on validation samples."""
+    student, compared = _Student(study.network, start), _compared(study)
     calls = len(study.network.steps) * BATCH / (study.facts.batch_size or BATCH)
     affordable = BUDGET_MACS / (BATCH * study.facts.macs + calls * MACS_PER_CALL)
     steps = int(min(MOST_STEPS, max(FEWEST_STEPS, affordable)))
@@ -31,7 +32,7 @@ def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Dr
     def loss(step: int) -> Tensor:
         changes = student.changes()
         feeds = [jittered(batch.feed) for batch in study.training.for_step(step, BATCH).batches()]
-        return torch.stack([study.fidelity.loss(feed, changes) for feed in feeds]).mean()
+        return torch.stack([_distance(study.network, feed, changes, compared) for feed in feeds]).mean()
 
     train(
         student.optimizer(),
@@ -42,21 +43,30 @@ def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Dr
         checkpoint=study.checkpoint(recipe),
     )
     with torch.no_grad():
-        return student.draft()
+        unseen = [batch.feed for batch in study.validation.selection[: max(BATCH, steps)].batches()]
+        return min(
+            start,
+            student.draft(),
+            key=lambda draft: sum(study.fidelity.loss(feed, draft.changes(study.network)).item() for feed in unseen),
+        )
 
 
-def jittered(feed: Values) -> Values:
-    """A lone image, moved a little and perhaps mirrored. The float model answers for it afresh, so no label can err."""
-    (name, x), *others = feed.items()
-    if others or x.ndim != 4 or not x.is_floating_point():
-        return feed
-    axes = (2, 3) if x.shape[1] <= x.shape[3] else (1, 2)
-    for axis in axes:
-        side = x.shape[axis]
-        shift = round(side * MOST_SHIFT * (2 * torch.rand(()).item() - 1))
-        x = x.index_select(axis, (torch.arange(side) + shift).clamp(0, side - 1))
-    is_photograph = x.shape[axes[0]] == x.shape[axes[1]] and 3 in x.shape[1::2]
-    return {name: x.flip(axes[1]) if is_photograph and torch.rand(()) < 0.5 else x}
+def _compared(study: Study) -> list[str]:
+    """The outputs, and what the last layers make them from. Those many values give a steadier gradient."""
+    sources = [layer.source for layer in last_layers(study.network) if layer.source]
+    return [*study.fidelity.watched, *(name for name in sources if name not in study.network.model_inputs)]
+
+
+def _distance(network: Network, feed: Values, changes: Changes, compared: list[str]) -> Tensor:
+    """The squared errors of those tensors, each as a share of its variance."""
+    with torch.no_grad():
+        original = network.run(feed, wanted=compared)
+    values = network.run(feed, changes, compared)
+    gaps = [
+        (values[name] - x).nan_to_num(0, 0, 0).square().mean() / (x.var(correction=0) + TINY)
+        for name, x in original.items()
+    ]
+    return torch.stack(gaps).sum()
 
 
 class _Student:
@@ -70,19 +80,21 @@ class _Student:
         self.narrow = {
             name: grid for name, grid in start.inputs.items() if isinstance(grid, Grid | Equalized) and grid.bits < BYTE
         }
-        self.codes = {name: each.codes.clone().requires_grad_() for name, each in start.weights.items()}
+        self.code_shifts = zeros({name: each.codes for name, each in start.weights.items()})
         self.log_gains = zeros({name: each.scale for name, each in start.weights.items()})
         self.log_stretches = zeros(dict.fromkeys(self.narrow, torch.zeros(())))
         self.bias_shifts = zeros(start.constants)
 
     def optimizer(self) -> torch.optim.Optimizer:
         rates = [
-            (self.codes, CODE_RATE),
+            (self.code_shifts, CODE_RATE),
             (self.log_gains, SCALE_RATE),
             (self.log_stretches, SCALE_RATE),
             (self.bias_shifts, BIAS_RATE),
         ]
-        return torch.optim.Adam([{"params": [*group.values()], "lr": rate} for group, rate in rates])
+        return torch.optim.Adam(
+            [{"params": [*group.values()], "lr": rate} for group, rate in rates], betas=(0.9, 0.99), fused=True
+        )
 
     def changes(self) -> Changes:
         inputs = {
@@ -93,9 +105,10 @@ class _Student:
     def draft(self) -> Draft:
         weights = {}
         for name, old in self.start.weights.items():
-            self.codes[name].data.clamp_(-0.49, 2**old.bits - 0.51)
+            spread = max(1, old.codes.std(correction=0).item())
+            codes = (old.codes + spread * self.code_shifts[name]).clamp(-0.49, 2**old.bits - 0.51)
             scale = old.scale * self.log_gains[name].exp()
-            weights[name] = replace(old, codes=round_through(self.codes[name]), scale=scale)
+            weights[name] = replace(old, codes=round_through(codes), scale=scale)
         biases = {name: self.start.constants[name] + shift for name, shift in self.bias_shifts.items()}
         inputs = {name: grid.stretched(self.log_stretches[name].exp().item()) for name, grid in self.narrow.items()}
         return replace(self.start, weights=weights, constants=biases, inputs=self.start.inputs | inputs)

@@ -11,8 +11,9 @@ from .network import Layer, Network
 from .network.interpreter import multiplied
 from .network.windows import draw
 
-VALUES_PER_CHANNEL = 2048
+VALUES_PER_CHANNEL, MOST_VALUES = 32768, 2**22
 CLIPS = torch.logspace(0, -0.8, 14).tolist()
+CLIP_COST = 1.5  # Clipping errs always one way, so its errors add up where those of rounding cancel.
 HEADROOM = 1.3  # For a wide grid: one channel's extremes in the samples say less than a whole tensor's do.
 MOST_GAIN = 8  # Over the typical channel's, for one that was all but silent in the samples and may not stay so.
 
@@ -30,7 +31,7 @@ def equalize(layer: Layer, batches: Sequence[Tensor], grid: Grid, is_table: bool
     by_place = [x.movedim(-1 if is_dense else 1, -1) for x in batches]
     by_place = [x.reshape(-1, x.shape[-1]) for x in by_place]
     low, high = torch.cat([torch.stack([x.amin(0), x.amax(0)]) for x in by_place]).aminmax(dim=0)
-    count = -(-VALUES_PER_CHANNEL // len(batches))
+    count = -(-min(VALUES_PER_CHANNEL, MOST_VALUES // len(low)) // len(batches))
     values = torch.cat([x[draw(len(x), count, seed)] for seed, x in enumerate(by_place)])
     clips = torch.tensor(CLIPS if grid.bits < BYTE else [HEADROOM])[:, None]
     if is_dense:  # Nothing is padded, so each channel may start where it likes.
@@ -48,7 +49,9 @@ def equalize(layer: Layer, batches: Sequence[Tensor], grid: Grid, is_table: bool
     if is_dense and not is_table and grid.bits >= BYTE:  # An outlier's weights grow as it shrinks, so go half way.
         steps = (steps * steps.max()).sqrt()
     exact = ((values - start) / step for start, step in zip(starts, steps, strict=True))
-    best = (torch.stack([(unit(x) - x).square().sum(0) for x in exact]) * steps.square()).argmin(0, keepdim=True)
+    errors = (unit(x).sub_(x).square_() for x in exact)  # Beyond half a step, a value was clipped.
+    costs = torch.stack([(error + (CLIP_COST - 1) * (error - 0.25).relu_()).sum(0) for error in errors])
+    best = (costs * steps.square()).argmin(0, keepdim=True)
     shape = (-1, *[1] * (len(layer.shape) - 2))
     gain, shift = (each.take_along_dim(best, 0).view(shape) for each in (grid.scale / steps, starts))
     return Equalized(unit.stretched(grid.scale), gain, shift)

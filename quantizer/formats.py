@@ -117,6 +117,12 @@ class Equalized:
     def scale(self) -> float:
         return self.grid.scale
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest value that some channel keeps unclipped."""
+        low, high = (self.shift + self.scale * (code - self.grid.zero) / self.gain for code in (0, 2**self.bits - 1))
+        return low.min().item(), high.max().item()
+
     def stretched(self, factor: float) -> Self:
         return replace(self, grid=self.grid.stretched(factor))
 

@@ -1,11 +1,10 @@
-"""A closer look, for best effort: which rounding errors reach the model's outputs, and not merely the layer's own.
+"""A closer look at a layer: which of its rounding errors reach the model's outputs, and not merely its own.
 
-It is the Gauss-Newton matrix of the whole network's loss, as a Kronecker product for each layer, found from the
-gradients of single samples, as in YAQA (Tseng et al., 2025). Before a pooling, for one, it knows that errors which
-cancel across the image are free.
+A guide is the columns' factor of the whole network's Gauss-Newton matrix, found from the gradients of single samples,
+as in YAQA (Tseng et al., 2025). Before a pooling, for one, it knows that errors which cancel across the image are free.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import torch
@@ -15,38 +14,56 @@ from .analysis import Analysis
 from .network import Changes, Layer, Values
 from .progress import Progress
 
-BUDGET_MACS = 2.5e11
-FEWEST_SAMPLES, MOST_PASSES = 64, 6
+QUICK_SAMPLES, QUICK_BITS, QUICK_MACS = 256, 3, 2e10  # Quick effort guides the narrow layers that cost no more.
+FEWEST_SAMPLES, MOST_SAMPLES, BEST_MACS = 64, 1024, 1e11  # Best effort guides all, from as many as it can afford.
 
 
-@dataclass
-class Guide:
-    """A change E to the layer's weights costs about trace(across_rows @ E @ across_columns @ Eᵀ), up to a factor."""
+class Guides:
+    """The guides of one analysis, each found when it is first needed."""
 
-    across_columns: Tensor
-    """(groups, columns, columns)."""
-    across_rows: Tensor
-    """(groups, rows, rows)."""
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._found: dict[int, Values] = {}
+
+    def of(self, widths: Mapping[str, int], is_best: bool, progress: Progress) -> Values:
+        """Those that are worth their time, for layers of these widths."""
+        layers = [layer for layer in self._analysis.network.layers.values() if layer.bias]
+        if is_best:
+            samples = int(min(MOST_SAMPLES, max(FEWEST_SAMPLES, BEST_MACS / self._macs(layers))))
+        else:
+            samples, narrow = QUICK_SAMPLES, [layer for layer in layers if widths[layer.name] <= QUICK_BITS]
+            layers = [layer for layer in narrow if samples * self._macs([layer]) <= QUICK_MACS]
+        found = self._found.setdefault(samples, {})
+        if missing := [layer for layer in layers if layer.name not in found]:
+            found |= _trace(self._analysis, missing, samples, progress.part(0, 1, "Tracing errors to the outputs"))
+        return {layer.name: found[layer.name] for layer in layers if found[layer.name].any()}
+
+    def _macs(self, layers: Collection[Layer]) -> int:
+        """What tracing these layers costs for each sample."""
+        macs, total = self._analysis.network.macs, 1
+        for layer in layers:
+            vectors = min(layer.rows, layer.groups * macs[layer.name] // layer.size)
+            total += macs[layer.name] + vectors * layer.columns**2
+        return total + 2 * macs.total()
 
 
-def find_guides(analysis: Analysis, progress: Progress) -> dict[str, Guide]:
-    """A guide for each convolution and dense layer that a gradient reaches."""
-    network, guides = analysis.network, {}
-    layers = [layer for layer in network.layers.values() if layer.bias]
+def _trace(analysis: Analysis, layers: Collection[Layer], samples: int, progress: Progress) -> Values:
+    """By layer, as (groups, columns, columns): H, such that a change e to a row costs about e H eᵀ, up to a factor.
+
+    It is zero for a layer that no gradient reaches. Samples are used again if there are too few, with new gradients.
+    """
+    guides = {layer.name: torch.zeros(layer.groups, layer.columns, layer.columns) for layer in layers}
     seen: Values = {}
 
     def add(layer: Layer, source: Tensor, gradient: Tensor) -> None:
-        record = analysis.records[layer.name]
-        patches = layer.patches(source, gradient.numel(), 0) - record.mean
+        patches = layer.patches(source, gradient.numel(), 0).sub_(analysis.records[layer.name].mean)
         by_place = gradient.nan_to_num(0, 0, 0).movedim(1 if layer.node.op_type == "Conv" else -1, -1)
-        samples = len(by_place) if by_place.ndim > 1 else 1
-        by_place = by_place.reshape(samples, -1, layer.groups, layer.rows // layer.groups).permute(2, 0, 3, 1)
-        by_sample = by_place @ patches.unflatten(1, (samples, -1))  # (groups, samples, rows, columns)
-        stacked = by_sample.flatten(1, 2)
-        whitened = record.curvature.whitened(stacked.flatten(0, 1)).view(by_sample.shape).transpose(1, 2).flatten(2)
-        guide = guides.setdefault(layer.name, Guide(torch.zeros(()), torch.zeros(())))
-        guide.across_columns = guide.across_columns + stacked.mT @ stacked
-        guide.across_rows = guide.across_rows + whitened @ whitened.mT
+        count = len(by_place) if by_place.ndim > 1 else 1
+        by_place = by_place.reshape(count, -1, layer.groups, layer.rows // layer.groups).permute(2, 0, 3, 1)
+        if by_place.shape[2] > by_place.shape[3]:  # Fewer rows, one for each place, have the same products.
+            by_place = torch.linalg.qr(by_place, mode="r").R
+        stacked = (by_place @ patches.unflatten(1, (count, -1))).flatten(1, 2)
+        guides[layer.name].baddbmm_(stacked.mT, stacked)
 
     def remember(name: str, x: Tensor) -> Tensor:
         seen[name] = x.detach()
@@ -60,10 +77,8 @@ def find_guides(analysis: Analysis, progress: Progress) -> dict[str, Guide]:
         inputs={layer.node.input[0]: partial(remember, layer.node.input[0]) for layer in layers},
         results={layer.node.output[0]: partial(watch, layer) for layer in layers},
     )
-    macs = sum(3 * network.macs[layer.name] + 1.5 * layer.size * layer.columns for layer in layers)
-    passes = min(MOST_PASSES, max(FEWEST_SAMPLES, BUDGET_MACS / max(1, macs)) / analysis.samples)
-    count = max(1, round(passes * len(analysis.feeds)))
-    for number in range(count):
+    batches = -(-samples * len(analysis.feeds) // analysis.samples)
+    for number in range(batches):
         analysis.fidelity.backward_at_random(analysis.feeds[number % len(analysis.feeds)], changes, number)
-        progress(number / count)
-    return {name: guide for name, guide in guides.items() if guide.across_columns.any()}
+        progress(number / batches)
+    return guides

@@ -20,6 +20,7 @@ from .exports.packed import packed_bytes
 from .exports.qdq import to_onnx
 from .formats import Draft
 from .methods import METHODS
+from .network import Network
 from .progress import Progress
 from .results import Quantized
 from .scoring import Scorer, default_metric
@@ -44,6 +45,7 @@ class _Made:
     float_operators: list[str]
     effort: str = "quick"
     layers: list[LayerReport] = field(default_factory=list)
+    added_macs: int = 0
 
 
 class Quantizer:
@@ -69,7 +71,7 @@ class Quantizer:
         self._subject = Subject(model, self.facts, dataset)
         self._progress = Progress(progress)
         self._checkpoints = None if checkpoints is None else Path(checkpoints)
-        self._studies: dict[tuple[int | None, int, Metric], Study] = {}
+        self._studies: dict[tuple[Network, int | None, int, Metric], Study] = {}
 
     def make(self, recipe: Recipe) -> Quantized:
         return self._make(recipe, self._progress)
@@ -102,9 +104,10 @@ class Quantizer:
         if recipe.precision:
             made = self._in_float(recipe.precision)
         else:
-            key = (recipe.samples, recipe.seed, metric)
+            key = (subject.network_for(recipe), recipe.samples, recipe.seed, metric)
             study = self._studies[key] = self._studies.get(key) or Study(subject, *key, self._checkpoints)
-            made = self._in_integers(METHODS[recipe.method](study, recipe, progress.part(0.03, 0.93, "Quantizing")))
+            draft = METHODS[recipe.method](study, recipe, progress.part(0.03, 0.93, "Quantizing"))
+            made = self._in_integers(study.network, draft)
         content, cpu_seconds = made.model.SerializeToString(), time.process_time() - started
 
         scoring = progress.part(0.93, 1, "Scoring the variant")
@@ -126,7 +129,7 @@ class Quantizer:
             weight_bits=made.weight_bits,
             weight_kib=weight_bytes / BYTES_PER_KIB,
             memory_mib=(weight_bytes + self.facts.peak_activations * -(-made.activation_bits // 8)) / 2**20,
-            macs=self.facts.macs,
+            macs=self.facts.macs + made.added_macs,
             output_bytes=self.facts.output_bytes,
             float_operators=made.float_operators,
             warnings=warnings,
@@ -162,8 +165,7 @@ class Quantizer:
         model, bits = self._subject.model, stored_bits(precision)
         return _Made(to_fp16(model) if precision == "fp16" else model, precision, bits, bits, [*self.facts.operators])
 
-    def _in_integers(self, draft: Draft) -> _Made:
-        network = self._subject.network
+    def _in_integers(self, network: Network, draft: Draft) -> _Made:
         model, float_operators = to_onnx(network, draft)
         inputs = {name: grid.bits for name, grid in draft.inputs.items()}
         layers = [
@@ -179,4 +181,5 @@ class Quantizer:
         ]
         inner = [bits for name, bits in inputs.items() if name not in network.model_inputs or bits > 8]
         widest = max(inner + [layer.weight_bits for layer in layers])
-        return _Made(model, f"int{widest}", widest, draft.average_bits, float_operators, draft.effort, layers)
+        added = network.macs.total() - self._subject.network.macs.total()
+        return _Made(model, f"int{widest}", widest, draft.average_bits, float_operators, draft.effort, layers, added)

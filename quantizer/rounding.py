@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .curvature import Curvature, damped
+from .curvature import Curvature
 from .formats import TINY, Codes, snap_zero, zero_steps
 
 CLIPS = (1, 0.93, 0.86, 0.78, 0.7, 0.62, 0.54, 0.46, 0.38, 0.3, 0.22)
 BLOCK = 32
-BEAM, WIDE_BEAM = 8, 32
-ROW_PARTS, ROW_DAMPING = 16, 0.1
-BEAM_BUDGET = 3e10  # Multiply-accumulates for one layer.
+BEAM, BEAM_BITS = 8, 4  # Wider codes err too little to be worth a search.
+BEAM_MACS = 3e10  # For one layer.
+SPREADS = {1: 1.4, 2: 1.18, 3: 1.07}  # Making errors good spreads the weights, and few levels must spread with them.
 
 
 def fit_scales(matrix: Tensor, bits: int, cost: Tensor | float = 1) -> tuple[Tensor, Tensor, Tensor]:
@@ -44,35 +44,12 @@ def round_compensating(matrix: Tensor, bits: int, curvature: Curvature, beam: in
     """
     weights = curvature.ordered(matrix)
     scale, zero, _ = fit_scales(weights, bits, curvature.pivots)
-    if bits <= 2:
-        scale = scale * 1.12  # Making errors good spreads the weights, and so few levels must spread with them.
-    affordable = int(BEAM_BUDGET / (matrix.numel() * matrix.shape[1]))
-    beam = max(1, min(beam, affordable)) if bits <= 4 or beam > BEAM else 1
+    scale = scale * SPREADS.get(bits, 1)
+    beam = beam if bits <= BEAM_BITS else beam // (2 * BEAM)
+    beam = max(1, min(beam, int(BEAM_MACS / (matrix.numel() * matrix.shape[1]))))
     codes = torch.from_numpy(_search((weights / scale + zero).numpy(), 2**bits - 1, curvature.root, beam))
     scale, zero = _refit(codes, weights, scale, zero, bits, curvature.root)
     return Codes(curvature.restored(codes), bits, scale.flatten(0, 1), zero.flatten(0, 1))
-
-
-def round_coupled(matrix: Tensor, bits: int, curvature: Curvature, coupling: Tensor) -> Codes:
-    """Rounds a few rows at a time, so that the later rows make good the errors of the earlier ones as well."""
-    if len(coupling) > 1 or bits > 6:
-        return round_compensating(matrix, bits, curvature, WIDE_BEAM)
-    coupling = damped(coupling / coupling.max().clamp(min=torch.finfo().tiny), ROW_DAMPING)
-    size = matrix.std(1, correction=0) + TINY  # A row's errors grow with its weights, so it is dearer by that much.
-    rows = Curvature.of(coupling * torch.outer(size, size) / size.max() ** 2)
-    order, root = rows.order[0], rows.root[0]
-    remaining, parts, start = (matrix / size[:, None])[order], [], 0
-    for part in order.chunk(ROW_PARTS):
-        end, unit = start + len(part), size[part, None]
-        parts.append(round_compensating(remaining[start:end] * unit, bits, curvature, WIDE_BEAM))
-        error = remaining[start:end] - parts[-1].matrix() / unit
-        passed_on = root[start:end, end:].T @ error
-        remaining[end:] += torch.linalg.solve_triangular(root[end:, end:].T, passed_on, upper=False)
-        start = end
-    codes, scale, zero = (
-        torch.cat([getattr(p, name) for p in parts])[order.argsort()] for name in ("codes", "scale", "zero")
-    )
-    return Codes(codes, bits, scale, zero)
 
 
 def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
@@ -100,7 +77,7 @@ def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
                 below = np.floor(wanted).clip(0, top - 1)
                 gap = wanted - below
                 costs = np.hstack([cost + prices[start + j] * gap**2, cost + prices[start + j] * (gap - 1) ** 2])
-                best = costs.argsort()[:, :beam]
+                best = costs.argpartition(beam - 1)[:, :beam]
                 cost, parents = costs[row, best], (row * beam + best % beam).ravel()
                 codes = below.take(parents).reshape(-1, beam) + (best >= beam)
                 state, ancestors = (
@@ -111,7 +88,7 @@ def _search(exact: np.ndarray, top: int, root: Tensor, beam: int) -> np.ndarray:
         if beam > 1:
             errors[:, :start] = errors[:, :start].index_select(0, torch.from_numpy(ancestors))
         errors[:, block] = torch.from_numpy(state).flatten(0, 1)
-    return np.rint(exact - errors[::beam].view(exact.shape).numpy())
+    return np.rint(exact - errors.numpy()[row[:, 0] * beam + cost.argmin(1)].reshape(exact.shape))
 
 
 def _refit(

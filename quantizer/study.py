@@ -1,6 +1,6 @@
 """Everything that a method works from: the network, its samples, the shared analysis and the scorer."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,16 @@ from ..samples import Dataset
 from ..schemas import InputError
 from ..schemas.models import ModelFacts
 from ..schemas.variants import Metric, Recipe
+from .activations import BYTE
 from .analysis import Analysis
+from .augmentation import is_image, with_copies
 from .drop import Estimate
 from .exports.qdq import to_onnx
 from .feeds import Selection
 from .fidelity import Fidelity
 from .formats import Draft
-from .guidance import Guide, find_guides
-from .network import Network, simplify
+from .guidance import Guides
+from .network import Network, Values, pooling_last, simplify
 from .progress import Progress
 from .scoring import Scorer
 
@@ -25,6 +27,7 @@ FEWEST_SAMPLES = 3
 MOST_VALIDATION, MOST_TEST = 1000, 10_000
 # What one pass over some samples may cost, however many there are to choose from.
 PASS_MACS, PASS_BYTES, FEWEST_IN_A_PASS = 5e11, 2**30, 32
+MOST_COPIES = 8
 
 
 class Subject:
@@ -46,10 +49,21 @@ class Subject:
 
     @cached_property
     def network(self) -> Network:
-        network = Network(simplify(self.model), next(self.training.batches(1)).feed, self.facts.batch_size or 1)
+        network = Network(simplify(self.model), *self._example)
         if not network.layers:
             raise InputError("model", "it has no weights to quantize. Describe it as a variant with its own latency.")
         return network
+
+    def network_for(self, recipe: Recipe) -> Network:
+        return self._pooling_last if recipe.method == "auto" and recipe.input_bits < BYTE else self.network
+
+    @cached_property
+    def _pooling_last(self) -> Network:
+        return pooling_last(self.network, *self._example)
+
+    @property
+    def _example(self) -> tuple[Values, int]:
+        return next(self.training.batches(1)).feed, self.facts.batch_size or 1
 
     def scorer(self, selection: Selection, metric: Metric) -> Scorer:
         return self._scorers.setdefault((id(selection), metric), Scorer(self.model, selection, metric))
@@ -59,14 +73,21 @@ class Study:
     """A subject as one draw of training samples and one metric see it. Recipes that agree on those share a study."""
 
     def __init__(
-        self, subject: Subject, samples: int | None, seed: int, metric: Metric, checkpoints: Path | None
+        self,
+        subject: Subject,
+        network: Network,
+        samples: int | None,
+        seed: int,
+        metric: Metric,
+        checkpoints: Path | None,
     ) -> None:
-        self.network, self.facts, self.metric = subject.network, subject.facts, metric
+        self.network, self.facts, self.metric = network, subject.facts, metric
         self.training: Selection = subject.training.shuffled(seed)[:samples]
         self.validation: Scorer = subject.scorer(subject.validation, metric)
         self._checkpoints = checkpoints
-        self._analysis: Analysis | None = None
-        self._guides: dict[str, Guide] | None = None
+        self._analyses: dict[bool, Analysis] = {}
+        self.guides = cache(Guides)
+        """Those of an analysis."""
 
     @cached_property
     def fidelity(self) -> Fidelity:
@@ -75,19 +96,21 @@ class Study:
         feeds = [batch.feed for batch in self.training[:8].batches()]
         return Fidelity(self.network, feeds, first.name if has_classes else None)
 
-    def analysis(self, samples: int, progress: Progress) -> Analysis:
-        """The analysis of at least this many samples, as far as there are that many and one pass can afford them."""
-        affordable = min(PASS_MACS / max(1, self.facts.macs), PASS_BYTES / 4 / max(1, self.facts.peak_activations))
-        selection = self.training[: min(samples, max(FEWEST_IN_A_PASS, int(affordable)))]
-        if self._analysis is None or self._analysis.samples < len(selection):
-            feeds = [batch.feed for batch in selection.batches()]
-            self._analysis = Analysis(self.fidelity, feeds, len(selection), progress.part(0, 1, "Analysing the model"))
-        return self._analysis
+    def analysis(self, samples: int, progress: Progress, augmented: bool = False) -> Analysis:
+        """The analysis of this many samples, as far as there are that many and one pass can afford them.
 
-    def guides(self, analysis: Analysis, progress: Progress) -> dict[str, Guide]:
-        if self._guides is None:
-            self._guides = find_guides(analysis, progress.part(0, 1, "Tracing errors to the outputs"))
-        return self._guides
+        A plain one of more samples serves as well. An `augmented` one makes up the number with jittered images.
+        """
+        affordable = min(PASS_MACS / max(1, self.facts.macs), PASS_BYTES / 4 / max(1, self.facts.peak_activations))
+        samples = min(samples, max(FEWEST_IN_A_PASS, int(affordable)))
+        selection, known = self.training[:samples], self._analyses.get(augmented)
+        if known is None or known.samples < len(selection):
+            feeds = [batch.feed for batch in selection.batches()]
+            times = min(samples // len(selection), MOST_COPIES) if augmented and is_image(feeds[0]) else 1
+            analysing = progress.part(0, 1, "Analysing the model")
+            known = Analysis(self.fidelity, with_copies(feeds, times), times * len(selection), analysing)
+        self._analyses[augmented] = known
+        return known
 
     def validate(self, draft: Draft) -> Estimate:
         """What the draft loses on the validation samples, once exported."""

@@ -1,26 +1,30 @@
-"""The default method: learned widths and error-compensating rounding; at best effort, guided and distilled too."""
+"""The default method: learned widths and error-compensating rounding; at best effort, searched harder and distilled."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from ...schemas.variants import Recipe, Target
+from ...schemas.variants import WIDEST_BITS, Recipe, Target
 from ..activations import BYTE, input_grids, result_grids
 from ..analysis import Analysis
 from ..compensation import compensate
 from ..distillation import distil
 from ..equalization import can_equalize
-from ..formats import Draft, InputFormat
+from ..formats import Draft
 from ..penalty import Limits
 from ..progress import Progress
+from ..rounding import BEAM
 from ..search import smallest
 from ..study import Study
-from ..widths import choose_widths
+from ..widths import best_fit, choose_widths
 
-SAMPLES, SAMPLES_WHEN_WIDE, WIDE_BITS = 512, 128, 6
+SAMPLES, SAMPLES_AT_BEST, SAMPLES_WHEN_WIDE, WIDE_BITS = 512, 2048, 128, 6
 QUICK_TRIES, BEST_TRIES = 5, 3
 BEST_SAVES = 0.75  # Best effort keeps the same accuracy at no less than about this share of the width.
-DELICATE_LOSS, FELT_SHARE = 1e-3, 0.1
-WORTH_TRAINING = 0.015  # Below this drop, the noise of training undoes more than training gains.
+WIDEST_BEAM, BEST_TRIALS = 1024, 80_000_000  # The beam times the number of weights.
+DELICATE_LOSS, FELT_SHARE, ALWAYS_FELT = 1e-3, 0.1, 0.01
+DISAGREES = 0.01  # A plain 8-bit variant that loses more than this has its delicate parts spared.
+WORTH_TRAINING = 0.015  # Where weights alone lose less than this, training finds nothing that rounding has not.
 
 
 def make(study: Study, recipe: Recipe, progress: Progress, equalizing: bool = True) -> Draft:
@@ -47,47 +51,78 @@ def make(study: Study, recipe: Recipe, progress: Progress, equalizing: bool = Tr
 
 
 def _most_accurate(study: Study, recipe: Recipe, progress: Progress, equalizing: bool) -> Draft:
-    network, limits, is_best = study.network, Limits.of(study.network, recipe), recipe.effort == "best"
-    closed_form = progress.part(0, 0.1 if is_best else 1)
-    wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE and not is_best
-    analysis = study.analysis(SAMPLES_WHEN_WIDE if wide else SAMPLES, closed_form.part(0, 0.6))
-    widths, delicate = _widths(analysis, limits, recipe.input_bits)
-    inputs, to_equalize = _input_formats(analysis, recipe.input_bits, delicate)
-    guides = study.guides(analysis, progress.part(0.1, 0.45)) if is_best else {}
-    rounding = progress.part(0.45, 0.55) if is_best else closed_form.part(0.6, 1)
-    draft = compensate(
-        analysis, widths, inputs, guides, to_equalize if equalizing else (), rounding.part(0, 1, "Rounding the weights")
-    )
+    limits, is_best = Limits.of(study.network, recipe), recipe.effort == "best"
+    closed_form, rest = progress.part(0, 0.5 if is_best else 0.8), progress.part(0.5 if is_best else 0.8, 1)
+    wide = limits.average_bits >= WIDE_BITS and recipe.input_bits >= BYTE
+    samples = SAMPLES_AT_BEST if is_best else SAMPLES_WHEN_WIDE if wide else SAMPLES
+    analysis = study.analysis(samples, closed_form.part(0, 0.4), augmented=is_best)
+    rounded = partial(_rounded, study, recipe, analysis, equalizing)
+    may_equalize = [name for name in study.network.operands if can_equalize(study.network, name)]
+    draft = rounded(_widths(analysis, limits, recipe.input_bits), may_equalize, closed_form.part(0.4, 1))
+    is_plain_byte = limits.average_bits == BYTE == recipe.input_bits and not (recipe.target or recipe.activation_bits)
+    if is_plain_byte and equalizing and _is_delicate(analysis) and (drop := study.validate(draft).drop) > DISAGREES:
+        spared = rounded(_sparing_widths(analysis, limits), (), rest)
+        return spared if study.validate(spared).drop < drop else draft
+    if is_best and (recipe.input_bits < BYTE or study.validate(draft).drop > WORTH_TRAINING):
+        return distil(study, recipe, draft, rest.part(0, 1, "Training"))
+    return draft
+
+
+def _rounded(
+    study: Study,
+    recipe: Recipe,
+    analysis: Analysis,
+    equalizing: bool,
+    layer_bits: list[int],
+    may_equalize: Collection[str],
+    progress: Progress,
+) -> Draft:
+    """The draft with these widths. A delicate 8-bit operand gets a gain for each channel, or else stays in float."""
+    network, is_best = study.network, recipe.effort == "best"
+    widths, delicate = dict(zip(network.layers, layer_bits, strict=True)), _felt_beside(analysis, layer_bits)
+    grids = input_grids(network, analysis.spreads, recipe.input_bits)
+    coarse = {name for name, grid in grids.items() if grid.bits < BYTE}
+    too_coarse = {name for name, grid in grids.items() if grid.bits == BYTE and name in delicate}
+    to_equalize = (coarse | too_coarse).intersection(may_equalize)
+    inputs = {name: grid for name, grid in grids.items() if name not in too_coarse - to_equalize}
+
+    guides = study.guides(analysis).of(widths, is_best, progress.part(0, 0.3))
+    weights = sum(layer.size for layer in network.layers.values())
+    beam = max(BEAM, min(WIDEST_BEAM, BEST_TRIALS // weights)) if is_best else BEAM
+    rounding = progress.part(0.3, 1, "Rounding the weights")
+    draft = compensate(analysis, widths, inputs, guides, to_equalize if equalizing else (), rounding, beam=beam)
     results = result_grids(network, analysis.spreads, draft.inputs)
-    draft.results = {name: grid for name, grid in results.items() if name not in delicate}
-    if is_best and (drop := study.validate(draft).drop) > WORTH_TRAINING:
-        trained = distil(study, recipe, draft, progress.part(0.55, 1, "Training"))
-        draft = trained if study.validate(trained).drop < drop else draft
-    return replace(draft, effort=recipe.effort)
+    return replace(draft, results={n: grid for n, grid in results.items() if n not in delicate}, effort=recipe.effort)
 
 
-def _widths(analysis: Analysis, limits: Limits, input_bits: int) -> tuple[dict[str, int], set[str]]:
-    """Each layer's width, and the activations whose 8-bit noise would be felt beside the weights' own."""
-    layers, losses = [*analysis.network.layers.values()], analysis.activation_losses
+def _widths(analysis: Analysis, limits: Limits, input_bits: int) -> list[int]:
+    layers = [*analysis.network.layers.values()]
     # A layer that looks idle in a few samples is seldom as idle in all, so none goes far below the average.
     least = max(bits for bits in limits.widths if bits <= max(1, limits.average_bits - 1))
     allowed = [bits for bits in limits.widths if bits >= least]
-    if input_bits == BYTE and allowed[-2:] == [BYTE - 1, BYTE] and max(losses.values(), default=0) <= DELICATE_LOSS:
+    if input_bits == BYTE and allowed[-2:] == [BYTE - 1, BYTE] and not _is_delicate(analysis):
         allowed.pop()  # The eighth bit needs slower kernels.
-    chosen = choose_widths(lambda n, bits: analysis.predicted_loss(layers[n], bits), replace(limits, widths=allowed))
-    felt = DELICATE_LOSS
-    if max(losses.values(), default=0) > felt:
-        felt = max(felt, FELT_SHARE * sum(map(analysis.predicted_loss, layers, chosen)))
-    return dict(zip(analysis.network.layers, chosen, strict=True)), {name for name in losses if losses[name] > felt}
+    return choose_widths(lambda n, bits: analysis.predicted_loss(layers[n], bits), replace(limits, widths=allowed))
 
 
-def _input_formats(analysis: Analysis, bits: int, delicate: set[str]) -> tuple[dict[str, InputFormat], set[str]]:
-    """A grid for each operand, and those of them that need a gain for each channel.
+def _sparing_widths(analysis: Analysis, limits: Limits) -> list[int]:
+    """A layer for which 8 bits are too few gets more, at the others' expense if the average is limited."""
+    options = []
+    for layer in analysis.network.layers.values():
+        loss = partial(analysis.predicted_loss, layer)
+        enough = next((bits for bits in range(BYTE, WIDEST_BITS) if loss(bits) <= DELICATE_LOSS), WIDEST_BITS)
+        options.append({bits: loss(bits) for bits in range(WIDE_BITS, enough + 1)})
+    return best_fit(options, limits)
 
-    A delicate 8-bit operand that cannot have one stays in float, and the report lists its operator.
-    """
-    network, grids = analysis.network, input_grids(analysis.network, analysis.spreads, bits)
-    coarse = {name for name, grid in grids.items() if grid.bits < BYTE}
-    delicate = {name for name, grid in grids.items() if grid.bits == BYTE and name in delicate}
-    to_equalize = {name for name in coarse | delicate if can_equalize(network, name)}
-    return {name: grid for name, grid in grids.items() if name not in delicate - to_equalize}, to_equalize
+
+def _is_delicate(analysis: Analysis) -> bool:
+    return max(analysis.activation_losses.values(), default=0) > DELICATE_LOSS
+
+
+def _felt_beside(analysis: Analysis, widths: list[int]) -> set[str]:
+    """The activations whose 8-bit noise would be felt beside that of weights with these widths."""
+    if not _is_delicate(analysis):
+        return set()
+    weights_loss = sum(map(analysis.predicted_loss, analysis.network.layers.values(), widths))
+    felt = min(ALWAYS_FELT, max(DELICATE_LOSS, FELT_SHARE * weights_loss))
+    return {name for name, loss in analysis.activation_losses.items() if loss > felt}

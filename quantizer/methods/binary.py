@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from ...schemas.variants import Recipe
-from ..activations import BYTE, survey
+from ..activations import BYTE, last_layers, survey
 from ..formats import TINY, Codes, Draft, Sign
 from ..network import Changes, Format, Layer, Values
 from ..penalty import Limits
 from ..progress import Progress
 from ..study import Study
-from .channels import last_layers, moments, run_adjusted
+from .channels import moments, run_adjusted
 from .learner import BIAS_UNIT, Learner
 
 # The spread and the mean that hidden channels start with. Thus the slope of a sign lies above a ReLU's corner.

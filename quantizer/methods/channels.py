@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Sequence
 import torch
 from torch import Tensor
 
-from ..activations import feeding_a_layer
 from ..formats import TINY
 from ..network import Changes, Layer, Network, Values
 
@@ -39,12 +38,6 @@ def moments(network: Network, feeds: Sequence[Values], changes: Changes) -> dict
     with torch.no_grad():
         run_adjusted(network, feeds, changes, lambda layer, *both: found.update({layer.name: both}))
     return found
-
-
-def last_layers(network: Network) -> list[Layer]:
-    """The layers whose results reach no other layer."""
-    inner = feeding_a_layer(network)
-    return [layer for layer in network.layers.values() if inner.isdisjoint(layer.node.output)]
 
 
 def _moments(parts: Sequence[Tensor]) -> tuple[Tensor, Tensor]:

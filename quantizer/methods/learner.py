@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ...schemas.variants import Recipe
-from ..activations import BYTE, input_grids, result_grids, survey
-from ..distillation import jittered
+from ..activations import BYTE, input_grids, last_layers, result_grids, survey
+from ..augmentation import jittered
 from ..feeds import Batch
 from ..formats import Codes, Draft
 from ..network import Changes, Format, Layer, Values
@@ -18,7 +18,7 @@ from ..progress import Progress
 from ..study import Study
 from ..training import cosine, train
 from ..widths import best_fit
-from .channels import last_layers, moments, run_adjusted
+from .channels import moments, run_adjusted
 from .task import Task, has_labels
 
 STEPS = {"quick": 300, "best": 1500}

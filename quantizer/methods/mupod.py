@@ -12,7 +12,7 @@ from torch import Tensor
 from ...schemas import InputError
 from ...schemas.methods import MupodOptions, Options
 from ...schemas.variants import Recipe
-from ..activations import BYTE, result_grids, survey
+from ..activations import BYTE, last_layers, result_grids, survey
 from ..formats import TINY, Draft, Grid
 from ..network import Changes, Format, Network
 from ..penalty import Limits
@@ -20,7 +20,6 @@ from ..progress import Progress
 from ..rounding import round_nearest
 from ..search import Method
 from ..study import Study
-from .channels import last_layers
 
 NOISE_SIZES = np.geomspace(2**-9, 2**-4, 20)  # As shares of the input's largest magnitude.
 NOISE_SAMPLES, RANGE_SAMPLES = 32, 256

@@ -2,6 +2,7 @@
 
 from .interpreter import Changes, Format, Network, Values
 from .layers import Layer
+from .pooling import pooling_last
 from .simplify import simplify
 
-__all__ = ["Changes", "Format", "Layer", "Network", "Values", "simplify"]
+__all__ = ["Changes", "Format", "Layer", "Network", "Values", "pooling_last", "simplify"]

@@ -44,7 +44,7 @@ class Network:
         self.macs: Counter[str] = Counter()
         """By layer, for one sample."""
         self.gradient_ends: list[str] = []
-        """Where a gradient can start: the outputs, and the inputs of operators that pass none back."""
+        """Where a gradient can start: the outputs, and the tensors whose readers pass none back."""
         self.float_results: set[str] = set()
         """The floating-point tensors that depend on the sample."""
         self._trace(example, batch_size)
@@ -86,7 +86,7 @@ class Network:
     def _trace(self, example: Values, batch_size: int) -> None:
         weights = {name: self.constants[name].detach().requires_grad_() for name in self.layers}
         values = ChainMap(dict(example), weights, self.constants)
-        varying, after_layer, ends = set(example), set(self.layers), []
+        varying, after_layer, ends, passed_on = set(example), set(self.layers), [], set()
         for step in self.steps:
             results = step(values)
             values.update(results)
@@ -103,9 +103,12 @@ class Network:
                 )
             if not any(map(_has_gradient, results.values())):
                 ends += filter(varying.__contains__, step.reads)
+            else:
+                passed_on.update(step.reads)
         self.model_inputs = set(self.operands) - after_layer
         self.float_results = {name for name in varying if _is_float(values[name])}
-        self.gradient_ends = [name for name in dict.fromkeys(self.graph.outputs + ends) if _has_gradient(values[name])]
+        ends = self.graph.outputs + [name for name in ends if name not in passed_on]
+        self.gradient_ends = [name for name in dict.fromkeys(ends) if _has_gradient(values[name])]
 
 
 def multiplied(step: Step) -> list[str]:

@@ -133,6 +133,25 @@ def test_a_table_whose_columns_differ_a_thousandfold_keeps_its_small_ones():
     assert Quantizer(model, from_arrays(x)).make(Recipe(bits=8, metric="regression")).report.accuracy > 0.995
 
 
+def test_a_plain_8_bit_variant_spares_what_8_bits_would_spoil():
+    """The filters cancel a loud common signal, and the logarithm brings out the faint rest."""
+    filters = weights(4, 8, 3)
+    model = parsed(
+        """g (float[N,8,40] x) => (float[N,16,30] y) {
+            a = Conv(x, filters)  p = Mul(a, a)  s = Add(p, floor)  l = Log(s)  y = Conv(l, w)
+        }""",
+        filters=filters - filters.mean(1, keepdims=True),
+        floor=np.float32(0.1),
+        w=weights(16, 4, 9),
+    )
+    x = inputs_for(model)["x"]
+    quantizer = Quantizer(model, from_arrays(x + 100 * x[:, :1]))
+    spared, held = (quantizer.make(Recipe(bits=8, activation_bits=bits)).report for bits in (None, 8))
+    assert spared.accuracy > 0.99 > 0.9 > held.accuracy
+    assert [layer.activation_bits for layer in (*spared.layers, *held.layers)] == [None, 8, 8, 8]
+    assert ("Conv" in spared.float_operators, spared.weight_bits <= 8) == (True, True)
+
+
 @pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
 def test_a_model_that_is_already_quantized(form, tmp_path):
     onnx_runtime()

@@ -3,7 +3,7 @@ import torch
 
 from fatbit.quantizer.curvature import Curvature, covariance
 from fatbit.quantizer.formats import Grid
-from fatbit.quantizer.rounding import round_compensating, round_coupled, round_nearest
+from fatbit.quantizer.rounding import round_compensating, round_nearest
 
 
 def correlated(groups, count, columns):
@@ -20,20 +20,9 @@ def test_each_refinement_lowers_the_error_of_the_outputs(groups):
         assert set(codes.codes.unique().tolist()) <= set(range(8))
         return (patches @ (codes.matrix() - matrix).unflatten(0, (groups, -1)).mT).square().mean()
 
-    greedy, beam = (error(round_compensating(matrix, 3, curvature, width)) for width in (1, 8))
+    greedy, beam, wide_beam = (error(round_compensating(matrix, 3, curvature, width)) for width in (1, 8, 256))
     assert greedy < 0.5 * error(round_nearest(matrix, 3))
-    assert beam < 0.95 * greedy
-
-
-def test_coupled_rows_make_good_each_others_errors():
-    torch.manual_seed(0)
-    matrix, coupling = torch.randn(48, 40), covariance(correlated(1, 2000, 48))
-    curvature = Curvature.of(torch.eye(40)[None])
-    errors = [
-        codes.matrix() - matrix for codes in (round_coupled(matrix, 4, curvature, coupling), round_nearest(matrix, 4))
-    ]
-    coupled, apart = ((error.T @ coupling[0] @ error).trace() for error in errors)
-    assert coupled < 0.6 * apart
+    assert wide_beam < beam < 0.95 * greedy
 
 
 def test_curvature_solves_with_the_matrix_that_it_was_made_from():
@@ -41,6 +30,7 @@ def test_curvature_solves_with_the_matrix_that_it_was_made_from():
     h, matrix = covariance(correlated(2, 500, 60)), torch.randn(6, 60)
     solved = Curvature.of(h).solve(matrix).unflatten(0, (2, -1))
     torch.testing.assert_close((solved @ h).flatten(0, 1), matrix, atol=1e-3, rtol=0)
+    torch.testing.assert_close(Curvature.of(h).matrix, h)
 
 
 def test_a_grid_has_the_gradients_of_a_straight_through_rounding():

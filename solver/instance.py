@@ -17,6 +17,7 @@ from .options import Option, options_of
 from .routes import Topology
 
 FIRST_BREADTH = 4
+MANY_TASKS = 40  # past here a proof is rare, and the methods for large systems join in
 MOST_OPTIONS = 2_000_000
 
 
@@ -36,6 +37,11 @@ class Stream:
     reader: str | None  # set if it serves this reader alone
     size_bytes: float = 0
     needs: dict[str, list[Need]] = field(default_factory=dict)  # by reader
+
+    @cached_property
+    def frames(self) -> dict[str, int]:
+        """By reader, how many frames it needs in a period."""
+        return {reader: len({need.frame for need in needs}) for reader, needs in self.needs.items()}
 
 
 class Instance:

@@ -1,12 +1,11 @@
 """Which models a region goes through, from the roughest to the exact one."""
 
 from .cpsat.model import Detail, Frames
-from .instance import Instance
+from .instance import MANY_TASKS, Instance
 from .space import Space
 
 FEW_PAIRS = 600  # of processors, over all streams: up to here, routing every stream is cheap
 HEADROOMS = (0.03, 0.1)
-FEW_TASKS = 40  # up to here, the loads alone say little about latency
 
 
 def untimed(space: Space) -> list[Detail]:
@@ -14,7 +13,7 @@ def untimed(space: Space) -> list[Detail]:
     instance = space.instance
     rough = Detail(Frames.NONE, instance.fed, rough=True)
     if instance.price_per_us:
-        return [rough] if len(space.options) > FEW_TASKS else []
+        return [rough] if len(space.options) > MANY_TASKS else []  # of a few tasks, the loads say little
     ends = {s: {host for reader in s.needs for host in space.hosts[reader]} for s in instance.contested}
     pairs = sum(len(space.hosts[stream.source]) * len(hosts) for stream, hosts in ends.items())
     return [rough] * (pairs > FEW_PAIRS) + [Detail(Frames.NONE, instance.contested)] * 2

@@ -15,6 +15,7 @@ from . import ladders
 from .cpsat.model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model, Result
 from .cpsat.program import TooLarge
 from .heuristics.construction import realise
+from .instance import MANY_TASKS
 from .ledger import Ledger
 from .plan import Draft
 
@@ -55,15 +56,24 @@ class Prover:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.instance = ledger, ledger.instance
         self.patience_s = ledger.left_s * PATIENCE
-        if sum(map(len, ledger.whole.options.values())) > MANY_OPTIONS:
+        if large := sum(map(len, ledger.whole.options.values())) > MANY_OPTIONS:
             self.patience_s = max(self.patience_s, min(ledger.left_s / 2, LARGE_PATIENCE_S))
         everywhere = {name: set(ledger.whole.hosts[name]) for name in self.instance.tasks}
         ladder = ladders.untimed(ledger.whole) + ladders.timed(self.instance)
+        self.fractional = len(self.instance.tasks) > MANY_TASKS and ledger.best is not None
+        if self.fractional and large:
+            ladder = [detail for detail in ladder if detail.frames is not Frames.NONE or not detail.rough]
         self.regions = [Region(Extent.WHOLE, everywhere, ladder, ledger.bound)]
 
     def advance(self) -> float:
         """Work until the search is over or stalls. Gives the seconds that are now better spent on improving."""
         ledger = self.ledger
+        if self.fractional:
+            from .cpsat.fractional import prove_in_fractions  # SciPy is slow to load, and small problems need none
+
+            self.fractional = False
+            prove_in_fractions(ledger)
+            self.regions[0].bound = ledger.bound
         while not ledger.over():
             if not (pending := [r for r in self.regions if r.ladder and r.bound < ledger.cutoff]):
                 return inf

@@ -10,7 +10,7 @@ from time import monotonic
 from ..schemas import Mapping, Problem
 from .heuristics.construction import draft_of, realise
 from .heuristics.improvement import Improver
-from .instance import Instance
+from .instance import MANY_TASKS, Instance
 from .ledger import Ledger
 from .plan import Draft
 from .proof import Prover
@@ -45,7 +45,7 @@ def solve(
     if wish.options and not ledger.over():
         realise(ledger, wish, ledger.bound)
     if not ledger.over():
-        _search(ledger, workers or os.cpu_count() or 1)
+        _search(ledger, workers or _cores())
     if not first_found:
         break_ties(ledger, wish)
     return ledger.mapping()
@@ -53,14 +53,15 @@ def solve(
 
 def _search(ledger: Ledger, workers: int) -> None:
     """This thread proves, and improves whenever a proof stalls. Any other workers only improve."""
-    improver, done = Improver(ledger, seed=0), threading.Event()
-    improver.begin()
+    Improver(ledger, seed=0).begin()
     if ledger.over():
         return
+    anneal, done = _annealing(ledger), threading.Event()
+    improver = Improver(ledger, 0, anneal)
 
     def help_out(seed: int) -> None:
         if not done.wait(HEAD_START_S):
-            Improver(ledger, seed).run(inf)
+            Improver(ledger, seed, anneal).run(inf)
 
     with ThreadPoolExecutor(MOST_HELPERS) as pool:
         helpers = [pool.submit(help_out, seed) for seed in range(1, min(workers, MOST_HELPERS + 1))]
@@ -75,3 +76,16 @@ def _search(ledger: Ledger, workers: int) -> None:
             done.set()
     for helper in helpers:
         helper.result()
+
+
+def _annealing(ledger: Ledger) -> Callable[[], float] | None:
+    if len(ledger.instance.tasks) <= MANY_TASKS:
+        return None
+    from .annealing.rounds import Rounds  # NumPy and SciPy are slow to load, and small problems need neither
+
+    return Rounds(ledger).play if Rounds.suit(ledger.instance) else None
+
+
+def _cores() -> int:
+    """Those that this process may use, where the system tells."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

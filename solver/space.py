@@ -42,12 +42,17 @@ class Space:
         """What no mapping here beats: each task's cheapest option, and the longest chain with no waiting."""
         if self.empty:
             return self.cutoff
+        return self._least_price + self.instance.price_per_us * self.shortest_us
+
+    @cached_property
+    def shortest_us(self) -> float:
+        """The latency if nothing waits."""
         tasks, heads_us = self.instance.tasks, self.heads_us
         responses_us = (
             min([heads_us[name][o.processor] + o.latency_us for o in options]) - tasks[name].frames[0].release_us
             for name, options in self.options.items()
         )
-        return self._least_price + self.instance.price_per_us * max(responses_us, default=0)
+        return max(responses_us, default=0)
 
     @cached_property
     def hosts(self) -> dict[str, list[str]]:

@@ -28,13 +28,15 @@ class Assignment:
         self.used: dict[str, int] = {}  # by part, if that is significant
         self.modes: dict[tuple[str, str], int] = {}  # by board and mode
         self._peaks: dict[str, Terms] = {}
-        self.routing = Routing(program, self.instance, self.at, self._use, stand_ins)
+        self.routing = Routing(program, self.instance, self.at, self.use, stand_ins)
 
         self._choose_options()
         self._tie_variants()
         in_full = set(routed)
         for stream in self.instance.streams:
             (self.routing.route if stream in in_full else self.routing.connect)(stream)
+        for part in sorted(self.instance.significant):
+            self.use(part)
         self._choose_modes()
         self._set_paces()
         self._fit_residents()
@@ -87,11 +89,11 @@ class Assignment:
         strays = [here for task, own in places.items() for host, here in self.at[task].items() if host in named - own]
         self.program.clause(*strays, *(busy for host, busy in self.hosting.items() if host not in named))
 
-    def _use(self, part: str) -> int:
+    def use(self, part: str) -> int:
         """Whether a part is in use, which puts the boards beneath it in use too."""
         if part not in self.used:
             self.used[part] = self.program.flag()
-            self.program.implies(self.used[part], [self._use(board.id) for board in self.instance.boards.under(part)])
+            self.program.implies(self.used[part], [self.use(board.id) for board in self.instance.boards.under(part)])
         return self.used[part]
 
     def _choose_options(self) -> None:
@@ -109,7 +111,7 @@ class Assignment:
             self.hosting[host] = program.any_of([self.at[name][host] for name in guests])
         for host, busy in (self.hosting | dict.fromkeys(sorted(self.instance.sensor_hosts), TRUE)).items():
             if host in self.instance.significant:
-                program.at_most_one([busy, ~self._use(host)])
+                program.at_most_one([busy, ~self.use(host)])
 
     def _tie_variants(self) -> None:
         """Tasks that `same_variant_as` joins take the same variant."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
+from ..instance import Need
 from ..routes import Channel
 from ..space import Times
 from .assignment import Assignment
@@ -66,6 +67,20 @@ def bound_latency(assignment: Assignment, ticks: int) -> None:
             program.linear(
                 [(ticks, tick_us), *((flag, -int(us)) for flag, us in [*load, (busy, from_us + tail_us)])], 0
             )
+
+
+def bound_latency_by_links(assignment: Assignment, ticks: int) -> None:
+    """The latency covers what each link carries for the first frames."""
+    traffic: dict[Channel, list[tuple[int, int]]] = defaultdict(list)
+    for stream, readers, frames, moves in assignment.routing.trips:
+        if 0 in frames and all(Need(0, 0, 0) in stream.needs[reader][:2] for reader in readers):
+            for route, flag in moves.items():
+                if route.delay_us(stream.size_bytes) > assignment.space.longest_us:
+                    assignment.program.clause(~flag)
+                for channel in route.channels:
+                    traffic[channel].append((flag, -int(route.flow_us(stream.size_bytes) * route.mbps / channel.mbps)))
+    for terms in traffic.values():
+        assignment.program.linear([(ticks, assignment.instance.tick_us), *terms], 0)
 
 
 def _works(assignment: Assignment, tails_us: Times) -> dict[str, list[Work]]:

@@ -65,12 +65,14 @@ class Result(NamedTuple):
 class Model:
     """Raises `TooLarge` if it cannot be built in a small part of the time that is left."""
 
-    def __init__(self, ledger: Ledger, space: Space, detail: Detail, stand_ins: bool = True) -> None:
+    def __init__(
+        self, ledger: Ledger, space: Space, detail: Detail, stand_ins: bool = True, largest: int = LARGEST
+    ) -> None:
         self.detail = detail
         self.ledger, self.space, instance = ledger, space, space.instance
         if space.coarsest_us > LONGEST_US:
             raise TooLarge
-        self.program = program = Program(min(LARGEST, 2000 + BUILT_PER_S * ledger.left_s))
+        self.program = program = Program(min(largest, 2000 + BUILT_PER_S * ledger.left_s))
         self.assignment = assignment = Assignment(program, space, detail.routed, stand_ins)
         fit_loads(assignment, detail.headroom)
         if detail.frames is not Frames.NONE or detail.routed == instance.contested:
@@ -79,8 +81,9 @@ class Model:
         if detail.frames is not Frames.NONE:
             self.timing = Timing(assignment, detail.queued, opening=detail.frames is Frames.OPENING)
         self.objective: Terms = assignment.objective()
+        self.ticks = None  # of latency
         if instance.price_per_us:
-            ticks = program.integer(0, min(space.longest_us, LONGEST_US) // instance.tick_us)
+            self.ticks = ticks = program.integer(0, min(space.longest_us, LONGEST_US) // instance.tick_us)
             self.objective.append((ticks, instance.price_per_us * instance.tick_us))
             bound_latency(assignment, ticks)
             if self.timing:

@@ -5,12 +5,12 @@ variable is its index, and `~flag` is a flag's negation, as in the format itself
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from math import floor, gcd, inf, log10
 from typing import Any, NamedTuple
 
 from ortools.sat.python import cp_model_helper as sat
 
+from ..beside import beside
 from ..tolerance import exceeds, tolerating
 
 TRUE = 0
@@ -18,7 +18,6 @@ FALSE = ~TRUE
 UNBOUNDED = 2**62
 CAPACITY_DIGITS = 11  # a capacity keeps this many, so rounding never shows beside the error of a sum of floats
 OBJECTIVE_STEPS = 2**26  # into which the value to beat is divided
-POLL_S = 0.01
 
 Terms = list[tuple[int, float]]  # variables and their coefficients
 
@@ -51,10 +50,10 @@ class Program:
 
     def __init__(self, largest: float = inf) -> None:
         self.largest = largest
-        self._proto = sat.CpModelProto()
-        self._variable = self._proto.variables.add
-        self._constraint = self._proto.constraints.add
-        self._highest: list[int] = []
+        self.proto = sat.CpModelProto()
+        self._variable = self.proto.variables.add
+        self._constraint = self.proto.constraints.add
+        self.highest: list[int] = []
         self._constraints = 0
         self._scale = 1.0
         self._cutoff = inf
@@ -62,14 +61,14 @@ class Program:
 
     @property
     def size(self) -> int:
-        return len(self._highest) + self._constraints
+        return len(self.highest) + self._constraints
 
     def integer(self, low: int, high: int) -> int:
         if low > high:
             self.clause()
         self._variable().domain.extend((low, max(low, high)))
-        self._highest.append(max(low, high))
-        return len(self._highest) - 1
+        self.highest.append(max(low, high))
+        return len(self.highest) - 1
 
     def flag(self) -> int:
         return self.integer(0, 1)
@@ -93,7 +92,7 @@ class Program:
     def any_of(self, flags: Sequence[int]) -> int:
         """A flag that holds exactly when one of these does."""
         if TRUE in flags or len(flags) == 1:
-            return min(flags)
+            return TRUE if TRUE in flags else flags[0]
         flag = self.flag()
         self.clause(~flag, *flags)
         for each in flags:
@@ -179,17 +178,17 @@ class Program:
         for variable, weight in terms:
             merged[variable] = merged.get(variable, 0) + min(weight, 2 * cutoff or 1)
         merged = {variable: weight for variable, weight in merged.items() if weight}
-        most = sum(weight * self._highest[variable] for variable, weight in merged.items())
+        most = sum(weight * self.highest[variable] for variable, weight in merged.items())
         self._cutoff = cutoff
         if not most:
             return
         self._scale = OBJECTIVE_STEPS / (min(most, cutoff) or most)
         # Rounding a wide variable's coefficient would cost too much, so it is made whole if that fits 64 bits.
-        widest = max(merged, key=self._highest.__getitem__)
+        widest = max(merged, key=self.highest.__getitem__)
         exact = max(1, round(merged[widest] * self._scale)) / merged[widest]
-        self._scale = min(exact, 2**52 / most) if self._highest[widest] > 1 else self._scale
+        self._scale = min(exact, 2**52 / most) if self.highest[widest] > 1 else self._scale
         whole = [floor(weight * self._scale * (1 + 1e-14)) for weight in merged.values()]
-        objective = self._proto.objective
+        objective = self.proto.objective
         objective.vars.extend(list(merged))
         objective.coeffs.extend(whole)
         if cutoff < most:
@@ -197,8 +196,8 @@ class Program:
 
     def hint(self, values: Iterable[tuple[int, int]]) -> None:
         hinted = dict(values)
-        self._proto.solution_hint.vars.extend(list(hinted))
-        self._proto.solution_hint.values.extend(list(hinted.values()))
+        self.proto.solution_hint.vars.extend(list(hinted))
+        self.proto.solution_hint.values.extend(list(hinted.values()))
 
     def solve(self, seconds: float, stopped: Callable[[], bool], enough: float = 0, **settings: Any) -> Outcome:
         """Search until done, out of time, stopped, or as low as is `enough`. The settings are CP-SAT's parameters."""
@@ -212,16 +211,7 @@ class Program:
         search = sat.SolveWrapper()
         search.set_parameters(parameters)
         search.add_solution_callback(satisfied := _Satisfied(enough * self._scale))
-        # The search runs beside this thread, which stays free to notice a stop or a Ctrl-C.
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(search.solve, self._proto)
-            try:
-                while wait([running], POLL_S).not_done and not stopped():
-                    pass
-            finally:
-                while not running.done():  # or-tools #3621: a request that comes too early is lost
-                    search.stop_search()
-                    wait([running], POLL_S)
+        running = beside(lambda: search.solve(self.proto), stopped, search.stop_search)
         return self._outcome(running.result(), satisfied.reached)
 
     def _outcome(self, response: sat.CpSolverResponse, satisfied: bool) -> Outcome:
@@ -235,7 +225,7 @@ class Program:
 
     def _add(self, when: Sequence[int] = ()) -> sat.ConstraintProto:
         self._constraints += 1
-        if self._constraints + len(self._highest) > self.largest:
+        if self._constraints + len(self.highest) > self.largest:
             raise TooLarge
         constraint = self._constraint()
         if any(when):

@@ -43,25 +43,42 @@ class ListScheduler:
         best, lowest = None, inf
         if not choices:
             return None
-        tails_us, hopes = self.space.tails_us[task], []
-        soonest_us, outlook = min(tails_us.values()), self._outlook(task, {option.processor for option in choices})
+        tails_us, release_us, hopes = self.space.tails_us[task], self.instance.tasks[task].frames[0].release_us, []
+        soonest_us = min(tails_us.values())
+        prices, readies_us = self._outlook(task, {option.processor for option in choices})
         for option in choices:
-            ahead_us = self.foresight * (tails_us[option.processor] - soonest_us)
-            hope = outlook[option.processor] + option.price + self.haste * (option.latency_us + ahead_us)
-            hopes.append((hope, ahead_us, option))
+            if readies_us[host := option.processor] < inf:
+                price, ahead_us = prices[host] + self._price(option), self.foresight * (tails_us[host] - soonest_us)
+                hope = price + self._time_price(task, readies_us[host] + option.latency_us + ahead_us)
+                hopes.append((hope, price, ahead_us, option))
         booked = 0
-        for hope, ahead_us, option in sorted(hopes, key=lambda each: each[0]):
+        for hope, price, ahead_us, option in sorted(hopes, key=lambda each: each[0]):
             if hope >= lowest or booked == self.tries:
                 break
+            if best:  # a look at the processor's queue is far cheaper than a trial
+                free_us = self.table.turns[option.processor].earliest(
+                    release_us + int(readies_us[option.processor]), option
+                )
+                if (
+                    free_us is None
+                    or price + self._time_price(task, free_us - release_us + option.latency_us + ahead_us) >= lowest
+                ):
+                    continue
             if booking := self._try(option):
                 booked += 1
-                score = booking.price + self.haste * (booking.response_us + ahead_us)
+                score = booking.price + self._time_price(task, booking.response_us + ahead_us)
                 if score < lowest:
                     best, lowest = booking, score
         return best
 
-    def _outlook(self, task: str, hosts: Collection[str]) -> dict[str, float]:
-        """By processor, the least that it costs to open it, to bring the inputs there and to wait for the first."""
+    def _price(self, option: Option) -> float:
+        return option.price
+
+    def _time_price(self, task: str, response_us: float) -> float:
+        return self.haste * response_us
+
+    def _outlook(self, task: str, hosts: Collection[str]) -> tuple[dict[str, float], dict[str, float]]:
+        """By processor, the least that it costs to open it and bring the inputs there, and the least wait for them."""
         table, topology, first = self.table, self.instance.topology, self.instance.tasks[task].frames[0]
         prices, readies_us = {host: self._opening_price((host,)) for host in hosts}, dict.fromkeys(hosts, 0.0)
         for stream in self.instance.inputs[task]:
@@ -72,11 +89,11 @@ class ListScheduler:
             for host, known_us in readies_us.items():
                 if (arrival_us := ready_us + delays_us.get(host, inf)) > known_us:
                     readies_us[host] = arrival_us
-            sent_bytes = stream.size_bytes * len({need.frame for need in stream.needs[task]})
+            sent_bytes = stream.size_bytes * stream.frames[task]
             for end, routes in topology.leaving(start).items() if self.instance.price_per_mj else ():
                 if end in prices and (stream, end) not in table.routes:
                     prices[end] += min([route.energy_mj(sent_bytes) for route in routes]) * self.instance.price_per_mj
-        return {host: price + self.haste * readies_us[host] for host, price in prices.items()}
+        return prices, readies_us
 
     def _opening_price(self, parts: Collection[str]) -> float:
         parts = self.instance.boards.beneath(parts)
@@ -85,7 +102,7 @@ class ListScheduler:
     def _try(self, option: Option) -> Booking | None:
         if not self.table.admits(option):
             return None
-        price = option.price + self._opening_price((option.processor,))
+        price = self._price(option) + self._opening_price((option.processor,))
         booking = Booking(option, self.table.turns[option.processor].copy(), price)
         readies_us = self._gather(booking)
         return booking if readies_us and self._run(booking, readies_us) and self._feed_back(booking) else None
@@ -154,7 +171,7 @@ class ListScheduler:
         sends_us = booking.sends_us[leg] = dict(booking.sends_us.get(leg) or self.table.sends_us.get(leg, {}))
         new = [frame for frame in made_us if frame not in sends_us]
         booking.routes[leg] = route
-        booking.price += self._route_price(route, size_bytes * len(new))
+        booking.price += self._route_price(route, size_bytes, len(new))
         flow_us = route.flow_us(size_bytes) if route.channels and new else 0
         loads = self._loads(booking, route) if flow_us else []
         for frame in new:
@@ -174,14 +191,14 @@ class ListScheduler:
         def score(route: Route) -> float:
             loads = [booking.traffic.get(channel) or self.table.load(channel) for channel in route.channels]
             at_us = first_opening_us(loads, ready_us, route.flow_us(size_bytes), route.mbps)
-            price = self._route_price(route, size_bytes * len(made_us))
+            price = self._route_price(route, size_bytes, len(made_us))
             return inf if at_us is None else price + self.haste * (at_us - ready_us + route.delay_us(size_bytes))
 
         listed = self.instance.topology.listed(start, leg.to)
         return listed[0] if len(listed) == 1 else min(listed, key=score, default=None)
 
-    def _route_price(self, route: Route, size_bytes: float) -> float:
-        return self._opening_price(route.parts) + route.energy_mj(size_bytes) * self.instance.price_per_mj
+    def _route_price(self, route: Route, size_bytes: float, frames: int) -> float:
+        return self._opening_price(route.parts) + route.energy_mj(size_bytes * frames) * self.instance.price_per_mj
 
     def _loads(self, booking: Booking, route: Route) -> list[Traffic]:
         """The booking's own copies."""

@@ -1,10 +1,13 @@
-"""Better plans without proof. Three methods share the time, and the one that has paid lately gets the most."""
+"""Better plans without proof. Several methods share the time, and the one that has paid lately gets the most."""
 
+from collections.abc import Callable
 from random import Random
 from time import monotonic
 
+from ..instance import MANY_TASKS
 from ..ledger import Ledger
 from ..plan import Draft, Plan
+from .aiming import Aim
 from .construction import construct, dispatch, some_haste
 from .greedy import Taste
 from .neighbourhoods import Neighbourhoods
@@ -22,17 +25,22 @@ GOOD_GAIN_PER_S = 0.002  # of the objective, which earns full merit
 class Improver:
     """One thread's search for better plans."""
 
-    def __init__(self, ledger: Ledger, seed: int) -> None:
+    def __init__(self, ledger: Ledger, seed: int, anneal: Callable[[], float] | None = None) -> None:
         self.ledger, self.instance, self.random = ledger, ledger.instance, Random(seed)
         self.neighbourhoods = Neighbourhoods(ledger, self.random)
         self.rebuilder: Rebuilder | None = None
         self.rebuilt_from: Plan | None = None
         # What each is worth while nothing pays. Latency has wide plateaus, over which neighbourhoods drift best.
-        self.floors = {
+        self.floors: dict[Callable[[], float], float] = {
             self._restart: 0.02,
             self._rebuild: 0.05,
             self._solve_near: 0.15 if self.instance.price_per_us else 0.03,
         }
+        if anneal:
+            self.floors = {anneal: 1} | self.floors
+        self.aim: Aim | None = None
+        if self.instance.price_per_us and len(self.instance.tasks) > MANY_TASKS:
+            self.floors[self._aim] = 0.2
         self.merits = dict.fromkeys(self.floors, 0.3)
         self.charges = dict.fromkeys(self.merits, 0.0)  # the time that each has had, over its merit then
 
@@ -53,7 +61,10 @@ class Improver:
     def run(self, seconds: float) -> None:
         ledger, until_s = self.ledger, monotonic() + seconds
         while not ledger.over() and (began_s := monotonic()) < until_s:
-            method = min(self.charges, key=self.charges.__getitem__) if ledger.best else self._restart
+            methods = (
+                self.charges if ledger.best else self.charges.keys() - {self._rebuild, self._solve_near, self._aim}
+            )
+            method = min(methods, key=self.charges.__getitem__)
             gain = method()
             while monotonic() < began_s + SLICE_S and not ledger.over():
                 gain += method()
@@ -83,6 +94,11 @@ class Improver:
         if gain := ledger.offer(plan := self.rebuilder.step()):
             self.rebuilt_from = plan
         return gain
+
+    def _aim(self) -> float:
+        assert self.ledger.best
+        self.aim = self.aim or Aim(self.ledger)
+        return self.ledger.offer(self.aim.step(self.ledger.best))
 
     def _solve_near(self) -> float:
         assert self.ledger.best

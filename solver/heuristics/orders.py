@@ -10,6 +10,8 @@ from ..options import Option
 from ..plan import Draft
 from ..space import Space
 
+LIKELY_LATENCY = 1.5  # of the latency with no waiting
+
 
 def by_urgency(space: Space, wished: Mapping[str, Option], random: Random | None = None, noise: float = 0) -> list[str]:
     return respecting_inputs(space.instance, latest_starts_us(space, wished, random, noise))
@@ -20,9 +22,11 @@ def latest_starts_us(
 ) -> dict[str, float]:
     """What the wished options, or else typical ones, would allow. Each run's time is varied by `noise`."""
     instance, latest_us = space.instance, {}
+    # A deadline is only as pressing as the latency, if that is to be as short as it can be.
+    within_us = min(space.longest_us, LIKELY_LATENCY * space.shortest_us) if instance.price_per_us else space.longest_us
     for name, task in reversed(instance.tasks.items()):
         own = wished.get(name)
-        end_us = task.frames[0].release_us + space.allowances_us[name] - space.longest_us
+        end_us = task.frames[0].release_us + min(space.allowances_us[name] - within_us, 0)
         for reader, stream in instance.readers[name]:
             if own and reader in wished:
                 delay_us = instance.topology.delays_us(own.processor, stream.size_bytes).get(

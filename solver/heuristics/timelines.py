@@ -32,15 +32,15 @@ class Turns:
                 lap_us, index = lap_us + period_us, 0
             after, after_us = runs[index], lap_us + starts_us[index]
             if after_us - before_us >= before.hold_us + run.hold_us:
-                start_us = max(ready_us, before_us + _held_us(before, run))
-                if start_us + _held_us(run, after) <= after_us:
+                start_us = max(ready_us, before_us + held_us(before, run))
+                if start_us + held_us(run, after) <= after_us:
                     return start_us
             before, before_us, index = after, after_us, index + 1
         return None
 
     def abutting(self, ready_us: int, run: Option) -> int:
         """The next time at which a run would follow the last of the period without a gap. The first starts a period."""
-        offset_us = self.starts_us[-1] + _held_us(self.runs[-1], run) if self.runs else 0
+        offset_us = self.starts_us[-1] + held_us(self.runs[-1], run) if self.runs else 0
         return ready_us + (offset_us - ready_us) % self.period_us
 
     def book(self, start_us: int, run: Option) -> None:
@@ -55,7 +55,7 @@ class Turns:
             del self.starts_us[index], self.runs[index]
 
 
-def _held_us(run: Option, following: Option) -> int:
+def held_us(run: Option, following: Option) -> int:
     """The least time from one run's start to the next one's."""
     return run.hold_us + (following.switch_us if following.resident != run.resident else 0)
 

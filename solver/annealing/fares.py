@@ -1,0 +1,49 @@
+"""What a frame of each stream costs between any two hosts, as the links of a layout are loaded."""
+
+from itertools import product
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...schemas.units import BITS_PER_BYTE, US_PER_MS
+from ..instance import Stream
+from ..linear import Array
+from ..routes import Route
+from .layout import Layout
+
+UNREACHABLE = 1e30
+
+
+class Fares:
+    """Its arrays have a row for each stream, and a column for each route or link. Routes are grouped by their ends."""
+
+    def __init__(self, layout: Layout, hosts: list[str]) -> None:
+        self.layout, self.shape = layout, (-1, len(hosts), len(hosts))
+        instance, routes, firsts = layout.instance, [], []
+        for start, end in product(hosts, hosts):
+            firsts.append(len(routes))
+            nowhere = Route((), nj_per_bit=0 if start == end else UNREACHABLE)
+            routes += instance.topology.listed(start, end) or [nowhere]
+        self.firsts = np.array(firsts)
+        sizes_bytes = np.array([[stream.size_bytes] for stream in instance.streams])
+        bits = sizes_bytes * BITS_PER_BYTE
+        self.frames = np.array([[max(stream.frames.values())] for stream in instance.streams])
+        self.prices = sizes_bytes * [route.energy_mj(1) * instance.price_per_mj for route in routes]
+        self.delays_us = bits / [route.mbps for route in routes]
+        self.delays_us += [route.latency_ms * US_PER_MS for route in routes]
+        channels = list(dict.fromkeys(channel for route in routes for channel in route.channels))
+        self.rooms = [layout.room(channel) for channel in channels]
+        self.shares = self.frames * bits / [channel.mbps * instance.period_us for channel in channels]
+        numbers = {channel: number for number, channel in enumerate(channels)}
+        crossed = [numbers[channel] for route in routes for channel in route.channels]
+        ends = np.cumsum([0, *(len(route.channels) for route in routes)])
+        self.crossing = csr_array((np.ones(len(crossed)), crossed, ends), (len(routes), len(channels)))
+
+    def by_stream(self) -> dict[Stream, Array]:
+        layout, streams = self.layout, self.layout.instance.streams
+        spare = (np.array(layout.limits) - layout.loads)[self.rooms]
+        fines = np.array(layout.fines)[self.rooms] * np.clip(self.shares - spare, 0, self.shares)
+        haste = np.array([[layout.haste[stream]] for stream in streams])
+        fines += np.array(layout.tolls)[self.rooms] * self.shares + haste * np.array(layout.queues_us)[self.rooms]
+        fares = self.prices + (haste * self.delays_us + (self.crossing @ fines.T).T) / self.frames
+        return dict(zip(streams, np.minimum.reduceat(fares, self.firsts, axis=1).reshape(self.shape), strict=True))

@@ -1,0 +1,109 @@
+"""Which processors to use, by a small integer program in which tasks may be split and transfers are guessed at."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from random import Random
+from statistics import fmean
+
+from ...schemas.units import BITS_PER_BYTE
+from ..boards import Capacity
+from ..instance import Instance
+from ..ledger import Ledger
+from ..linear import Linear
+from ..options import Option
+from .layout import Layout
+
+SENT_SHARE = 0.2  # of a transfer's energy between two hosts taken at random, charged to each of its two tasks
+FED_SHARE = 0.7  # of a processor's links, the most that the sensors' streams may fill
+OPTIONS_PER_TASK = 16  # on average, that stay after the linear relaxation
+GAP = 0.005
+NOISE = 0.05  # of a part's price, so that each try gives other hosts
+
+
+class HostChoice:
+    """Processors and memories are filled up to all but the `headroom`."""
+
+    def __init__(self, ledger: Ledger, choices: dict[str, list[Option]], headroom: float, random: Random) -> None:
+        self.ledger, self.instance, self.choices = ledger, ledger.instance, choices
+        instance, self.program = self.instance, Linear()
+        prices = {part: price * random.gauss(1, NOISE) for part, price in instance.prices.items()}
+        self.used = {part: self.program.variable(price) for part, price in prices.items()}
+        self.chosen = {option: self.program.variable(cost) for option, cost in self._costs()}
+        for options in choices.values():
+            self.program.row([(self.chosen[option], 1) for option in options], 1, 1)
+        for host in instance.sensor_hosts:
+            self.program.row([(self.used[host], 1)], low=1)
+        self._fit_rooms(headroom)
+        self._fit_feeds()
+        for host in instance.processors:
+            for part in _needed_by(instance, host):
+                self.program.row([(self.used[part], 1), (self.used[host], -1)], low=0)
+
+    def solve(self, seconds: float) -> dict[str, Option]:
+        """Each task's option, which may overfill its host a little. There are none if no fractions fit either."""
+        program, over = self.program, self.ledger.over
+        if not (relaxed := program.relax(self.ledger.left_s, over)):
+            return {}
+        regrets = relaxed.reduced_costs - relaxed.values
+        for flag in sorted(self.chosen.values(), key=regrets.__getitem__)[OPTIONS_PER_TASK * len(self.choices) :]:
+            program.highest[flag] = 0
+        whole = program.search(self.used.values(), GAP, min(seconds, self.ledger.left_s), over)
+        shares = relaxed.values if whole is None else whole
+        return {name: max(options, key=lambda o: shares[self.chosen[o]]) for name, options in self.choices.items()}
+
+    def _costs(self) -> Iterator[tuple[Option, float]]:
+        instance = self.instance
+        per_byte = {
+            start: {
+                end: min(r.energy_mj(1) for r in routes) * instance.price_per_mj
+                for end, routes in instance.topology.leaving(start).items()
+            }
+            for start in instance.processors
+        }
+        typical = {host: fmean(prices.values()) if prices else 0 for host, prices in per_byte.items()}
+        for name, options in self.choices.items():
+            between = [s for s in instance.inputs[name] + instance.outputs[name] if s.source in instance.tasks]
+            sent_bytes = SENT_SHARE * sum(s.size_bytes for s in between) * len(instance.tasks[name].frames)
+            fed = list(self._fed_bytes(name))
+            for option in options:
+                host = option.processor
+                feeding = sum([per_byte[start].get(host, 0) * size_bytes for start, size_bytes in fed])
+                yield option, option.price + sent_bytes * typical[host] + feeding
+
+    def _fed_bytes(self, task: str) -> Iterator[tuple[str, float]]:
+        """Where its sensors are, and what it reads of each in a period. Some readers will share a transfer."""
+        for stream in self.instance.inputs[task]:
+            if feed := self.instance.feeds.get(stream.source):
+                yield feed.sensor.at, stream.size_bytes * stream.frames[task] / len(stream.needs) ** 0.25
+
+    def _fit_rooms(self, headroom: float) -> None:
+        """Tasks of one model are taken to share their memory."""
+        layout, loads = Layout(self.instance), defaultdict(list)
+        sharers = Counter(task.model for task in self.instance.tasks.values())
+        for option, flag in self.chosen.items():
+            for index, (room, share) in enumerate(layout.shares(option)):
+                loads[room].append((flag, share / sharers[option.resident[0]] if index else share))
+        for holder, room in layout.rooms.items():
+            part = holder.holder if isinstance(holder, Capacity) else str(holder)
+            self.program.row([*loads[room], (self.used[part], headroom - 1)], high=0)
+
+    def _fit_feeds(self) -> None:
+        instance, feeding = self.instance, defaultdict(list)
+        fed = {name: list(self._fed_bytes(name)) for name in self.choices}
+        for option, flag in self.chosen.items():
+            feeding[option.processor] += [(flag, size) for start, size in fed[option.task] if start != option.processor]
+        for host, sizes_bytes in feeding.items():
+            links = [link for link in instance.problem.hardware.links if host in link.ends]
+            if links and all(link.sharing != "unlimited" for link in links):
+                most_bytes = sum(link.bandwidth_mbps for link in links) * instance.period_us / BITS_PER_BYTE
+                shares = [(flag, size_bytes / most_bytes) for flag, size_bytes in sizes_bytes]
+                self.program.row([*shares, (self.used[host], -FED_SHARE)], high=0)
+
+
+def _needed_by(instance: Instance, host: str) -> list[str]:
+    """Its boards, and the parts that it cannot avoid on the way to most other processors."""
+    reached = instance.topology.leaving(host)
+    on_all = (set.intersection(*(set(route.parts) for route in routes if route.links)) for routes in reached.values())
+    counts = Counter(part for parts in on_all for part in parts)
+    needed = [part for part, count in counts.items() if 2 * count > len(reached)]
+    return sorted(instance.boards.beneath([host, *needed]) - {host})

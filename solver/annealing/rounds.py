@@ -1,0 +1,58 @@
+"""Rounds of annealing: most from newly chosen hosts, which matter most, and some from the best plan."""
+
+import threading
+from itertools import count
+from random import Random
+
+from ..heuristics.construction import Paced
+from ..instance import Instance
+from ..ledger import Ledger
+from ..options import Option
+from ..plan import Draft
+from .annealer import Annealer
+from .hosts import HostChoice
+
+MOST_FARES = 5_000_000  # streams times pairs of processors
+FIRST_SWEEPS, FIRST_CHOICE_S = 50, 1
+EFFORTS = (1, 1.5, 2, 3)  # by round, times those two. The last goes on
+TIME_SHARE = 0.7  # of what is left, for a run to cool in
+HEADROOMS = (0.02, 0.05, 0.01, 0.08, 0.03, None)  # in turn. None starts from the best plan
+
+
+class Rounds:
+    """Threads share it. They choose hosts side by side, which runs no Python, and take turns to anneal."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self._numbers, self._turn = ledger, count(), threading.Lock()
+
+    @staticmethod
+    def suit(instance: Instance) -> bool:
+        """A layout knows the price of everything but latency, and needs a period to share out."""
+        fares = len(instance.streams) * len(instance.processors) ** 2
+        return fares <= MOST_FARES and bool(instance.period_us) and not instance.price_per_us
+
+    def play(self) -> float:
+        """One round, in the modes of the best plan. Says by what share it beat that plan."""
+        ledger, number = self.ledger, next(self._numbers)
+        effort, headroom = EFFORTS[min(number, len(EFFORTS) - 1)], HEADROOMS[number % len(HEADROOMS)]
+        draft = ledger.best or Draft()
+        if headroom and all((choices := self._choices(draft)[1]).values()):
+            choice = HostChoice(ledger, choices, headroom, Random(number))
+            draft = Draft(choice.solve(min(FIRST_CHOICE_S * effort, ledger.left_s / 4)), draft.modes)
+        paced, choices = self._choices(draft)
+        options = paced.twins(draft.options)
+        with self._turn:
+            if ledger.over() or not all(options.get(name) in each for name, each in choices.items()):
+                return 0
+            annealer = Annealer(ledger, options, choices, paced, number)
+            return annealer.run(round(FIRST_SWEEPS * effort), TIME_SHARE * ledger.left_s)
+
+    def _choices(self, draft: Draft) -> tuple[Paced, dict[str, list[Option]]]:
+        """Boards keep the draft's pace, and tasks that are tied keep the variant that they have agreed on."""
+        instance, hosts = self.ledger.instance, {option.processor for option in draft.options.values()}
+        paced = Paced(self.ledger.whole, instance.boards.first_modes | draft.modes, hosts or instance.processors)
+        choices = {name: paced.choices(name) for name in instance.tasks}
+        for name in instance.ties:
+            agreed = draft.options.get(name)
+            choices[name] = [option for option in choices[name] if agreed and option.variant is agreed.variant]
+        return paced, choices

@@ -1,0 +1,104 @@
+"""The runs and transfers of a period whose options and routes are all chosen, and what each of them waits for."""
+
+from dataclasses import dataclass, field
+from math import inf
+from typing import NamedTuple
+
+from ..heuristics.timelines import Traffic, first_opening_us
+from ..options import Option
+from ..plan import Draft, Job, Leg
+from ..routes import Channel, Route
+from ..space import Space
+
+
+class Wait(NamedTuple):
+    """The least time from the start of one step to the start of another."""
+
+    other: "Step"
+    gap_us: int
+    periods: int  # how many periods earlier the first of the two is
+
+
+@dataclass(eq=False, slots=True)
+class Timed:
+    key: tuple[str | Leg, int]  # its task or leg, and its frame: the same in any draft
+    release_us: int
+    deadline_us: float = inf  # for its start
+    waits: list[Wait] = field(default_factory=list)
+    followers: list[Wait] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Run(Timed):
+    option: Option
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Send(Timed):
+    leg: Leg
+    route: Route
+    flow_us: int
+
+
+Step = Run | Send
+
+
+def steps_of(space: Space, draft: Draft) -> list[Step]:
+    """Each comes after those of its own period that it waits for."""
+    instance, runs, sends = space.instance, _runs(space, draft), dict[tuple[Leg, int], Send]()
+    steps: list[Step] = []
+    for name, task in instance.tasks.items():
+        for frame in task.frames:
+            run = runs[name, frame.number]
+            for read in frame.reads:
+                leg, maker = Leg(instance.stream_of(name, read), run.option.processor), runs.get(read[:2])
+                made_us = 0 if maker else instance.feeds[read.source].releases_us[read.frame]
+                if route := draft.routes.get(leg):
+                    if (key := (leg, read.frame)) not in sends:
+                        sends[key] = Send(
+                            key, made_us, leg=leg, route=route, flow_us=route.flow_us(leg.stream.size_bytes)
+                        )
+                        steps.append(sends[key])
+                        if maker:
+                            _join(maker, sends[key], maker.option.latency_us)
+                    _join(sends[key], run, route.delay_us(leg.stream.size_bytes), read.periods_back)
+                elif maker:
+                    _join(maker, run, maker.option.latency_us, read.periods_back)
+                else:
+                    run.release_us = max(run.release_us, made_us - read.periods_back * instance.period_us)
+            steps.append(run)
+    return steps
+
+
+def _runs(space: Space, draft: Draft) -> dict[Job, Run]:
+    """A task's frames run in order, from one period to the next too."""
+    runs = {}
+    for name, task in space.instance.tasks.items():
+        option = draft.options[name]
+        spare_us = space.allowances_us[name] - option.latency_us
+        own = [Run((name, f.number), f.release_us, f.release_us + spare_us, option=option) for f in task.frames]
+        for index, run in enumerate(own):
+            runs[run.key] = run
+            _join(own[index - 1], run, option.hold_us, periods=int(index == 0))
+    return runs
+
+
+def _join(earlier: Step, later: Step, gap_us: int, periods: int = 0) -> None:
+    later.waits.append(Wait(earlier, gap_us, periods))
+    earlier.followers.append(Wait(later, gap_us, periods))
+
+
+class Links:
+    """The transfers that are booked so far."""
+
+    def __init__(self, period_us: int) -> None:
+        self._period_us, self._traffic = period_us, dict[Channel, Traffic]()
+
+    def book(self, send: Send, ready_us: int) -> int | None:
+        """At the first time that its route has room, if there is one."""
+        route, traffic = send.route, self._traffic
+        loads = [traffic.get(c) or traffic.setdefault(c, Traffic(self._period_us, c.mbps)) for c in route.channels]
+        if (start_us := first_opening_us(loads, ready_us, send.flow_us, route.mbps)) is not None:
+            for load in loads:
+                load.book(start_us, send.flow_us, route.mbps)
+        return start_us

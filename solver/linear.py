@@ -1,0 +1,88 @@
+"""Linear programs that are too large for CP-SAT's own: HiGHS solves them in fractions, and SCIP in whole numbers."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from ortools.linear_solver.python import model_builder_helper as builder
+from scipy.optimize import linprog
+from scipy.sparse import csr_matrix
+
+from .beside import beside
+
+Array = NDArray[np.float64]
+LEAST_S = 0.01
+# Cuts and restarts cost these programs more than they save. HiGHS does as well, but prints to stdout as it searches.
+LEAN = {
+    "separating/maxroundsroot": 0,
+    "separating/maxrounds": 0,
+    "presolving/maxrestarts": 0,
+    "presolving/maxrounds": 1,
+}
+
+
+class Relaxed(NamedTuple):
+    values: Array
+    reduced_costs: Array
+    bound: float  # worked out from the dual values, so it holds whatever the solver's tolerances
+
+
+class Linear:
+    """Minimises a weighted sum of variables, each between 0 and its highest value."""
+
+    def __init__(self) -> None:
+        self.costs: list[float] = []
+        self.highest: list[float] = []
+        self._entries: list[tuple[int, int, float]] = []  # row, variable and weight
+        self._limits: list[float] = []
+        self._equal: list[bool] = []
+
+    def variable(self, cost: float = 0, highest: float = 1) -> int:
+        self.costs.append(cost)
+        self.highest.append(highest)
+        return len(self.costs) - 1
+
+    def row(self, terms: Collection[tuple[int, float]], low: float = -inf, high: float = inf) -> None:
+        for sign, limit in ((1, high),) if low == high else ((1, high), (-1, -low)):
+            if limit < inf:
+                self._entries += [(len(self._limits), variable, sign * weight) for variable, weight in terms]
+                self._limits.append(limit)
+                self._equal.append(low == high)
+
+    def relax(self, seconds: float, stopped: Callable[[], bool], interior: bool = False) -> Relaxed | None:
+        """The optimum in fractions, if there is one and it is found in time. Flows are quicker by the `interior`."""
+        costs, highest, limits, equal, matrix = self._arrays()
+        rows = matrix[~equal], limits[~equal], matrix[equal], limits[equal]
+        bounds, options = np.transpose([0 * highest, highest]), {"time_limit": max(seconds, LEAST_S)}
+        method = "highs-ipm" if interior else "highs-ds"
+        running = beside(partial(linprog, costs, *rows, bounds, method=method, options=options), stopped)
+        if not running.done() or not (result := running.result()).success:
+            return None
+        duals = np.zeros(len(limits))
+        duals[equal], duals[~equal] = result.eqlin.marginals, np.minimum(result.ineqlin.marginals, 0)
+        reduced_costs = costs - duals @ matrix
+        bound = (duals * limits).sum() + (np.minimum(reduced_costs, 0) * highest).sum()
+        return Relaxed(result.x, reduced_costs, float(bound))
+
+    def search(self, whole: Collection[int], gap: float, seconds: float, stopped: Callable[[], bool]) -> Array | None:
+        """The best values that are found in time, with some of the variables whole."""
+        costs, highest, limits, equal, matrix = self._arrays()
+        model: Any = builder.ModelBuilderHelper()  # its type hints are not those of NumPy 2
+        scip = builder.ModelSolverHelper("scip")
+        model.fill_model_from_sparse_data(0 * highest, highest, costs, np.where(equal, limits, -inf), limits, matrix)
+        for variable in whole:
+            model.set_var_integrality(variable, True)
+        scip.enable_output(False)
+        scip.set_time_limit_in_seconds(max(seconds, LEAST_S))
+        scip.set_solver_specific_parameters("\n".join(f"{k}={v}" for k, v in (LEAN | {"limits/gap": gap}).items()))
+        beside(partial(scip.solve, model), stopped, scip.interrupt_solve).result()
+        return np.array(scip.variable_values(), float) if scip.has_solution() else None
+
+    def _arrays(self) -> tuple[Array, Array, Array, NDArray[np.bool_], csr_matrix]:
+        rows, variables, weights = zip(*self._entries, strict=True)
+        matrix = csr_matrix((weights, (rows, variables)), (len(self._limits), len(self.costs)), float)
+        costs, highest, limits = (np.array(each, float) for each in (self.costs, self.highest, self._limits))
+        return costs, highest, limits, np.array(self._equal), matrix

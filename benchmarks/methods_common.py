@@ -38,7 +38,7 @@ class Bench:
         facts = describe(model)
         subject = Subject(model, facts, dataset.fitted_to(facts))
         assert subject.test is not None
-        self.study = Study(subject, samples, 0, "classification", None)
+        self.study = Study(subject, subject.network, samples, 0, "classification", None)
         self._test = subject.scorer(subject.test, "classification")
 
     def test_accuracy(self, draft: Draft) -> float:

@@ -15,6 +15,7 @@ from ..schemas import InputError
 from ..schemas.precision import stored_bits
 from ..schemas.units import BYTES_PER_KIB
 from ..schemas.variants import DoesNotFit, LayerReport, Metric, Recipe, VariantReport
+from .accuracy.scoring import Scorer, default_metric
 from .conversion import from_module, to_fp16
 from .exports.packed import packed_bytes
 from .exports.qdq import to_onnx
@@ -23,7 +24,6 @@ from .methods import METHODS
 from .network import Network
 from .progress import Progress
 from .results import Quantized
-from .scoring import Scorer, default_metric
 from .study import Study, Subject
 
 CURVE_BITS = (2, 3, 4, 6, 8)

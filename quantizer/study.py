@@ -10,24 +10,24 @@ from ..samples import Dataset
 from ..schemas import InputError
 from ..schemas.models import ModelFacts
 from ..schemas.variants import Metric, Recipe
+from .accuracy.drop import Estimate
+from .accuracy.fidelity import Fidelity
+from .accuracy.scoring import Scorer
 from .activations import BYTE
-from .analysis import Analysis
 from .augmentation import is_image, with_copies
-from .drop import Estimate
+from .calibration.analysis import Analysis
+from .calibration.guidance import Guides
 from .exports.qdq import to_onnx
 from .feeds import Selection
-from .fidelity import Fidelity
 from .formats import Draft
-from .guidance import Guides
 from .network import Network, Values, pooling_last, simplify
 from .progress import Progress
-from .scoring import Scorer
 
 FEWEST_SAMPLES = 3
 MOST_VALIDATION, MOST_TEST = 1000, 10_000
 # What one pass over some samples may cost, however many there are to choose from.
 PASS_MACS, PASS_BYTES, FEWEST_IN_A_PASS = 5e11, 2**30, 32
-MOST_COPIES = 8
+MOST_COPIES, COPIES_MACS = 8, 6e10
 
 
 class Subject:
@@ -99,18 +99,20 @@ class Study:
     def analysis(self, samples: int, progress: Progress, augmented: bool = False) -> Analysis:
         """The analysis of this many samples, as far as there are that many and one pass can afford them.
 
-        A plain one of more samples serves as well. An `augmented` one makes up the number with jittered images.
+        One of more samples serves as well. An `augmented` one makes up the number with jittered images.
         """
         affordable = min(PASS_MACS / max(1, self.facts.macs), PASS_BYTES / 4 / max(1, self.facts.peak_activations))
         samples = min(samples, max(FEWEST_IN_A_PASS, int(affordable)))
         selection, known = self.training[:samples], self._analyses.get(augmented)
         if known is None or known.samples < len(selection):
             feeds = [batch.feed for batch in selection.batches()]
-            times = min(samples // len(selection), MOST_COPIES) if augmented and is_image(feeds[0]) else 1
+            wanted = min(samples, COPIES_MACS / self.network.work(len(selection) // len(feeds)))
+            times = max(1, min(int(wanted / len(selection)), MOST_COPIES)) if augmented and is_image(feeds[0]) else 1
             analysing = progress.part(0, 1, "Analysing the model")
-            known = Analysis(self.fidelity, with_copies(feeds, times), times * len(selection), analysing)
-        self._analyses[augmented] = known
-        return known
+            self._analyses[augmented] = Analysis(
+                self.fidelity, with_copies(feeds, times), times * len(selection), analysing
+            )
+        return self._analyses[augmented]
 
     def validate(self, draft: Draft) -> Estimate:
         """What the draft loses on the validation samples, once exported."""

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from ..search import Method
 from . import auto, binary, bitnet, divergence, mupod, power_of_two
+from .search import Method
 
 _FOR_WEIGHTS: dict[str, Method] = {
     "auto": auto.make,

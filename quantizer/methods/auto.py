@@ -6,17 +6,17 @@ from functools import partial
 
 from ...schemas.variants import WIDEST_BITS, Recipe, Target
 from ..activations import BYTE, input_grids, result_grids
-from ..analysis import Analysis
-from ..compensation import compensate
-from ..distillation import distil
-from ..equalization import can_equalize
+from ..calibration.analysis import Analysis
+from ..calibration.compensation import compensate
+from ..calibration.equalization import can_equalize
+from ..calibration.rounding import BEAM
 from ..formats import Draft
 from ..penalty import Limits
 from ..progress import Progress
-from ..rounding import BEAM
-from ..search import smallest
 from ..study import Study
 from ..widths import best_fit, choose_widths
+from .distillation import distil
+from .search import smallest
 
 SAMPLES, SAMPLES_AT_BEST, SAMPLES_WHEN_WIDE, WIDE_BITS = 512, 2048, 128, 6
 QUICK_TRIES, BEST_TRIES = 5, 3

@@ -16,7 +16,7 @@ from ..penalty import BYTES_PER_ROW, Limits
 from ..progress import Progress
 from ..study import Study
 from .learner import Learner
-from .sizing import FEWEST_USEFUL_BITS, sized
+from .search import FEWEST_USEFUL_BITS, sized
 
 LAMBDA1, LAMBDA2 = 1e-3, 1e-7
 EPSILON = 1e-9

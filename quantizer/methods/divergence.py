@@ -14,7 +14,7 @@ from ..penalty import Limits
 from ..progress import Progress
 from ..study import Study
 from .learner import Learner
-from .sizing import sized
+from .search import sized
 
 LAMBDA1 = 0.01
 INTEGER_BITS = 8

@@ -13,13 +13,13 @@ from ...schemas import InputError
 from ...schemas.methods import MupodOptions, Options
 from ...schemas.variants import Recipe
 from ..activations import BYTE, last_layers, result_grids, survey
+from ..calibration.rounding import round_nearest
 from ..formats import TINY, Draft, Grid
 from ..network import Changes, Format, Network
 from ..penalty import Limits
 from ..progress import Progress
-from ..rounding import round_nearest
-from ..search import Method
 from ..study import Study
+from .search import Method
 
 NOISE_SIZES = np.geomspace(2**-9, 2**-4, 20)  # As shares of the input's largest magnitude.
 NOISE_SAMPLES, RANGE_SAMPLES = 32, 256

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ...schemas.variants import Recipe
-from ..compensation import FEW_SAMPLES_ABOVE_BITS, compensate
-from ..curvature import Curvature
+from ..calibration.compensation import FEW_SAMPLES_ABOVE_BITS, compensate
+from ..calibration.curvature import Curvature
 from ..formats import TINY, Codes, Draft, round_through
 from ..network import Layer, Network, Values
 from ..penalty import Limits
@@ -17,7 +17,7 @@ from ..study import Study
 from .auto import SAMPLES
 from .bitnet import width_penalty
 from .learner import Learner
-from .sizing import sized
+from .search import sized
 
 LAMBDA1, LAMBDA2 = 1, 1e-5
 WIDEST = 5  # Fifteen exponents. More would add only negligible weights, and shifts that overflow 32 bits.

@@ -26,6 +26,7 @@ def undo_quantization(graph: Graph) -> None:
     _undo_own_grids(graph)
     _unfuse(graph)
     _undo_dynamic(graph)
+    _undo_tables(graph)
     _unpair(graph)
 
 
@@ -73,6 +74,19 @@ def _undo_dynamic(graph: Graph) -> None:
             weight = graph.store(f"{node.input[1]}.float", graph.constants[node.input[1]].astype(np.float32) - zero)
             operator = INTEGER_PRODUCTS[node.op_type]
             graph.add(operator, sources[node.input[0]], weight, output=node.output[0], **attributes(node))
+        else:
+            graph.nodes.append(node)
+
+
+def _undo_tables(graph: Graph) -> None:
+    """Makes an embedding that is dequantized after its look-up a float one."""
+    producers = graph.producers()
+    for node in graph.rewriting():
+        look_up = producers.get(node.input[0]) if node.op_type == "DequantizeLinear" else None
+        given = [look_up.input[0], *filter(None, node.input[1:])] if look_up and look_up.op_type == "Gather" else []
+        if look_up and given and all(name in graph.constants for name in given) and graph.constants[given[1]].size == 1:
+            table = graph.add("DequantizeLinear", *given)
+            graph.add("Gather", table, look_up.input[1], output=node.output[0], **attributes(look_up))
         else:
             graph.nodes.append(node)
 

@@ -15,6 +15,9 @@ from .steps import Step, as_tensor
 Values = dict[str, Tensor]
 Format = Callable[[Tensor], Tensor]
 
+# What could be multiplied in the time that it takes to write one value, and for Python to start one operator.
+MACS_PER_VALUE, MACS_PER_CALL = 50, 3e5
+
 
 @dataclass
 class Changes:
@@ -43,6 +46,7 @@ class Network:
         """Those of the operands that no layer has touched yet."""
         self.macs: Counter[str] = Counter()
         """By layer, for one sample."""
+        self._values_written = 0
         self.gradient_ends: list[str] = []
         """Where a gradient can start: the outputs, and the tensors whose readers pass none back."""
         self.float_results: set[str] = set()
@@ -52,6 +56,10 @@ class Network:
     def matrix(self, layer: Layer) -> Tensor:
         """A layer's float weights as (rows, columns)."""
         return layer.as_matrix(self.constants[layer.name])
+
+    def work(self, batch_size: int) -> float:
+        """About how long one sample takes here, in multiply-accumulates, so that budgets suit every kind of model."""
+        return self.macs.total() + MACS_PER_VALUE * self._values_written + MACS_PER_CALL * len(self.steps) / batch_size
 
     def run(self, feed: Values, changes: Changes | None = None, wanted: Collection[str] | None = None) -> Values:
         """The `wanted` tensors, by default the model's outputs."""
@@ -92,6 +100,7 @@ class Network:
             values.update(results)
             if step.op in SHAPE_READERS:
                 continue
+            self._values_written += sum(x.numel() for x in results.values() if _is_float(x)) // batch_size
             for reached in (varying, after_layer):
                 reached.update(results if reached.intersection(step.reads) else ())
             for name in multiplied(step):

@@ -10,10 +10,10 @@ from onnx.reference.op_run import OpRun
 from fatbit.graph import open_session
 from fatbit.graph.session import onnx_runtime
 from fatbit.quantizer.activations import input_grids, survey
+from fatbit.quantizer.calibration.rounding import round_nearest
 from fatbit.quantizer.exports.qdq import to_onnx
 from fatbit.quantizer.formats import Draft
 from fatbit.quantizer.network import Network, simplify
-from fatbit.quantizer.rounding import round_nearest
 from tests.quantizer.networks import first_output, inputs_for, quantized, relative_error, residual_cnn, sequence_model
 
 MODELS = residual_cnn(), sequence_model()

@@ -98,7 +98,7 @@ def test_an_8_bit_variant_is_valid_and_agrees(name):
 
 @pytest.mark.parametrize("name", ["sequence", "one and three dimensions, dilated and transposed"])
 def test_best_effort_takes_every_kind_of_layer(name, monkeypatch):
-    monkeypatch.setattr("fatbit.quantizer.distillation.MOST_STEPS", 5)
+    monkeypatch.setattr("fatbit.quantizer.methods.distillation.MOST_STEPS", 5)
     assert quantized(MODELS[name], bits=3, activation_bits=4, effort="best").report.accuracy > 0.6
 
 
@@ -175,6 +175,18 @@ def test_a_model_that_is_already_quantized(form, tmp_path):
     variant = quantized(model, bits=6)
     assert sum(layer.weights for layer in variant.report.layers) == 960
     assert relative_error(first_output(variant.onnx, feed), first_output(model, feed)) < 0.1
+
+
+def test_an_embedding_that_is_already_quantized_is_a_layer_too():
+    model = parsed(
+        "g (int64[N,3] x) => (float[N,3,8] y) { c = Gather(table, x)  y = DequantizeLinear(c, scale, zero) }",
+        table=np.arange(160, dtype=np.uint8).reshape(20, 8),
+        scale=np.float32(0.1),
+        zero=np.uint8(80),
+    )
+    report = quantized(model, bits=5).report
+    assert [(layer.weights, layer.weight_bits) for layer in report.layers] == [(160, 5)]
+    assert report.accuracy > 0.99
 
 
 def test_a_torch_module_is_left_as_it_was():

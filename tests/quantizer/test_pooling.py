@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fatbit.graph import describe
-from fatbit.quantizer import Quantizer, guidance
+from fatbit.quantizer import Quantizer
+from fatbit.quantizer.calibration import guidance
 from fatbit.samples import from_arrays
 from fatbit.schemas.variants import Recipe
 from tests.graph.models import parsed

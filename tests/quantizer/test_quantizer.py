@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fatbit.quantizer import DoesNotFit, Quantizer, distillation
-from fatbit.quantizer.analysis import Analysis
+from fatbit.quantizer import DoesNotFit, Quantizer
+from fatbit.quantizer.calibration.analysis import Analysis
+from fatbit.quantizer.methods import distillation
 from fatbit.samples import from_arrays
 from fatbit.schemas import InputError
 from fatbit.schemas.variants import Recipe, Target

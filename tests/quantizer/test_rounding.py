@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from fatbit.quantizer.curvature import Curvature, covariance
+from fatbit.quantizer.calibration.curvature import Curvature, covariance
+from fatbit.quantizer.calibration.rounding import round_compensating, round_nearest
 from fatbit.quantizer.formats import Grid
-from fatbit.quantizer.rounding import round_compensating, round_nearest
 
 
 def correlated(groups, count, columns):

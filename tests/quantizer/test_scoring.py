@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fatbit.graph import describe
+from fatbit.quantizer.accuracy.scoring import Scorer, default_metric
 from fatbit.quantizer.feeds import Selection
-from fatbit.quantizer.scoring import Scorer, default_metric
 from fatbit.samples import from_arrays
 from fatbit.schemas import InputError
 from tests.graph.models import parsed

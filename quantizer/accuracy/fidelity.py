@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .activations import MOVERS
-from .formats import TINY
-from .network import Changes, Network, Values
-from .network.steps import attributes
+from ..activations import MOVERS
+from ..formats import TINY
+from ..network import Changes, Network, Values
+from ..network.steps import attributes
 
 TEMPERATURE = 2  # Softens a classifier's confidence, so that the samples that it is sure of still count.
 SEEN_THROUGH = (MOVERS - {"MaxPool"}) | {"Concat"}

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from .activations import BYTE, Spread, spreads_for
+from ..accuracy.fidelity import Fidelity
+from ..activations import BYTE, Spread, spreads_for
+from ..formats import TINY
+from ..network import Changes, Layer, Network, Values
+from ..network.windows import draw
+from ..progress import Progress
 from .curvature import Curvature
-from .fidelity import Fidelity
-from .network import Changes, Layer, Network, Values
-from .network.windows import draw
-from .progress import Progress
 from .rounding import fit_scales
 
 PATCHES_PER_SAMPLE = 32
@@ -31,8 +33,20 @@ class Record:
     curvature: Curvature
     mean: Tensor
     """(groups, 1, columns): the mean patch, whose share of any error the bias absorbs. Zero without a bias."""
-    outputs: Tensor
-    """(groups, count, rows): what it made of the sampled patches, without its bias."""
+    output_codes: Tensor
+    output_unit: Tensor
+
+    @classmethod
+    def of(cls, layer: Layer, matrix: Tensor, patches: Tensor) -> Self:
+        outputs = patches @ matrix.unflatten(0, (layer.groups, -1)).mT
+        unit = outputs.abs().amax(1, keepdim=True) / torch.iinfo(torch.int16).max + TINY
+        mean = patches.mean(1, keepdim=True) * bool(layer.bias)
+        return cls(Curvature.of_patches(patches.sub_(mean)), mean, outputs.div_(unit).round_().short(), unit)
+
+    @property
+    def outputs(self) -> Tensor:
+        """(groups, count, rows): what it made of the sampled patches, without its bias. Codes halve their memory."""
+        return self.output_codes * self.output_unit
 
 
 class Analysis:
@@ -98,10 +112,7 @@ class Analysis:
         def record_ready() -> None:
             for layer in [layer for layer in waiting if layer.source in batches[0]]:
                 waiting.remove(layer)
-                patches = self.patches(layer, batches)
-                outputs = patches @ network.matrix(layer).unflatten(0, (layer.groups, -1)).mT
-                mean = patches.mean(1, keepdim=True) * bool(layer.bias)
-                self.records[layer.name] = Record(Curvature.of_patches(patches.sub_(mean)), mean, outputs)
+                self.records[layer.name] = Record.of(layer, network.matrix(layer), self.patches(layer, batches))
                 progress(len(self.records) / len(network.layers))
 
         watchers = {name: spread.watch for name, spread in self.spreads.items()}

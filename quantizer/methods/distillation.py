@@ -7,26 +7,24 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..schemas.variants import Recipe
-from .activations import BYTE, last_layers
-from .augmentation import jittered
-from .formats import TINY, Draft, Equalized, Grid, round_through
-from .network import Changes, Network, Values
-from .progress import Progress
-from .study import Study
-from .training import train
+from ...schemas.variants import Recipe
+from ..activations import BYTE, last_layers
+from ..augmentation import jittered
+from ..formats import TINY, Draft, Equalized, Grid, round_through
+from ..network import Changes, Network, Values
+from ..progress import Progress
+from ..study import Study
+from ..training import train
 
 BATCH = 16
-BUDGET_MACS, FEWEST_STEPS, MOST_STEPS = 1.2e11, 40, 1000
-MACS_PER_CALL = 3e5  # What could be done in the time that Python takes to start one operator.
+BUDGET_MACS, FEWEST_STEPS, MOST_STEPS = 2.2e11, 40, 1000
 CODE_RATE, SCALE_RATE, BIAS_RATE = 0.004, 0.003, 0.003
 
 
 def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Draft:
     """The trained draft, or `start` if that is still nearer to the float model on validation samples."""
     student, compared = _Student(study.network, start), _compared(study)
-    calls = len(study.network.steps) * BATCH / (study.facts.batch_size or BATCH)
-    affordable = BUDGET_MACS / (BATCH * study.facts.macs + calls * MACS_PER_CALL)
+    affordable = BUDGET_MACS / (BATCH * study.network.work(study.facts.batch_size or BATCH))
     steps = int(min(MOST_STEPS, max(FEWEST_STEPS, affordable)))
 
     def loss(step: int) -> Tensor:
@@ -42,13 +40,13 @@ def distil(study: Study, recipe: Recipe, start: Draft, progress: Progress) -> Dr
         seed=recipe.seed,
         checkpoint=study.checkpoint(recipe),
     )
+
+    def unseen_loss(draft: Draft) -> float:
+        changes, batches = draft.changes(study.network), study.validation.selection[:steps].batches()
+        return sum(study.fidelity.loss(batch.feed, changes).item() for batch in batches)
+
     with torch.no_grad():
-        unseen = [batch.feed for batch in study.validation.selection[: max(BATCH, steps)].batches()]
-        return min(
-            start,
-            student.draft(),
-            key=lambda draft: sum(study.fidelity.loss(feed, draft.changes(study.network)).item() for feed in unseen),
-        )
+        return min(start, student.draft(), key=unseen_loss)
 
 
 def _compared(study: Study) -> list[str]:
@@ -92,9 +90,8 @@ class _Student:
             (self.log_stretches, SCALE_RATE),
             (self.bias_shifts, BIAS_RATE),
         ]
-        return torch.optim.Adam(
-            [{"params": [*group.values()], "lr": rate} for group, rate in rates], betas=(0.9, 0.99), fused=True
-        )
+        groups = [{"params": [*group.values()], "lr": rate} for group, rate in rates]
+        return torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
 
     def changes(self) -> Changes:
         inputs = {

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..formats import TINY, Codes, snap_zero, zero_steps
 from .curvature import Curvature
-from .formats import TINY, Codes, snap_zero, zero_steps
 
 CLIPS = (1, 0.93, 0.86, 0.78, 0.7, 0.62, 0.54, 0.46, 0.38, 0.3, 0.22)
 BLOCK = 32

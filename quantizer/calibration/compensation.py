@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .activations import BYTE
+from ..activations import BYTE
+from ..formats import Codes, Draft, Equalized, Grid, InputFormat
+from ..network import Changes, Format, Layer, Values
+from ..progress import Progress
 from .analysis import Analysis
 from .curvature import Curvature, covariance
 from .equalization import equalize
-from .formats import Codes, Draft, Equalized, Grid, InputFormat
-from .network import Changes, Format, Layer, Values
-from .progress import Progress
 from .rounding import BEAM, round_compensating, round_nearest
 
 FEW_SAMPLES, FEW_SAMPLES_ABOVE_BITS = 128, 4  # Small errors need few samples to correct them.
@@ -38,15 +38,16 @@ def compensate(
     feeds = analysis.first(FEW_SAMPLES) if narrowest > FEW_SAMPLES_ABOVE_BITS else analysis.feeds
     network, batches = analysis.network, [dict(feed) for feed in feeds]
     work = _Pass(analysis, Draft({}, inputs=dict(inputs)), batches, guides, to_equalize, rounding, beam)
-    changes = Changes(inputs=_simulated(inputs))
-    for step in network.walk(work.batches, changes):
-        for layer in [network.layers[name] for name in step.reads if name in widths and name not in work.draft.weights]:
-            work.quantize(layer, widths[layer.name])
-            changes.constants |= work.draft.constants
-            changes.constants[layer.name] = layer.as_weight(work.draft.weights[layer.name].matrix())
-            changes.inputs = _simulated(work.draft.inputs)
-            progress(len(work.draft.weights) / len(widths))
-    return work.draft
+    draft, changes = work.draft, Changes()
+    for step in network.walk(batches, changes):
+        layers = [network.layers[name] for name in step.reads if name in widths]
+        for layer in layers:
+            if layer.name not in draft.weights:
+                work.quantize(layer, widths[layer.name])
+                progress(len(draft.weights) / len(widths))
+        weights = {layer.name: layer.as_weight(draft.weights[layer.name].matrix()) for layer in layers}
+        changes.constants, changes.inputs = draft.constants | weights, _simulated(draft.inputs)
+    return draft
 
 
 def _simulated(inputs: Mapping[str, InputFormat]) -> dict[str, Format]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .activations import BYTE
-from .formats import TINY, Equalized, Grid
-from .network import Layer, Network
-from .network.interpreter import multiplied
-from .network.windows import draw
+from ..activations import BYTE
+from ..formats import TINY, Equalized, Grid
+from ..network import Layer, Network
+from ..network.interpreter import multiplied
+from ..network.windows import draw
 
 VALUES_PER_CHANNEL, MOST_VALUES = 32768, 2**22
 CLIPS = torch.logspace(0, -0.8, 14).tolist()

@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 import torch
 
-from ..graph import open_session
-from ..schemas import InputError
-from ..schemas.models import ModelFacts
-from ..schemas.variants import Metric, TestScore
+from ...graph import open_session
+from ...schemas import InputError
+from ...schemas.models import ModelFacts
+from ...schemas.variants import Metric, TestScore
+from ..feeds import Selection
 from .drop import Z_TWO_SIDED, Classifier, Estimate, are_probabilities, counted_drop, standard_error
-from .feeds import Selection
 
 Outputs = list[np.ndarray]
 """Each of a model's outputs, with a first axis that counts samples."""

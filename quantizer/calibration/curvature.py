@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from .formats import TINY
+from ..formats import TINY
 
 DAMPING = 0.02
 PIVOT_ROUNDS = 48

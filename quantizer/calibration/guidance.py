@@ -6,16 +6,18 @@ as in YAQA (Tseng et al., 2025). Before a pooling, for one, it knows that errors
 
 from collections.abc import Collection, Mapping
 from functools import partial
+from math import ceil
+from statistics import fmean
 
 import torch
 from torch import Tensor
 
+from ..network import Changes, Layer, Values
+from ..progress import Progress
 from .analysis import Analysis
-from .network import Changes, Layer, Values
-from .progress import Progress
 
-QUICK_SAMPLES, QUICK_BITS, QUICK_MACS = 256, 3, 2e10  # Quick effort guides the narrow layers that cost no more.
-FEWEST_SAMPLES, MOST_SAMPLES, BEST_MACS = 64, 1024, 1e11  # Best effort guides all, from as many as it can afford.
+QUICK_SAMPLES, QUICK_BITS = 256, 4  # Quick effort guides only the layers that are no wider.
+FEWEST_SAMPLES, MOST_SAMPLES, BEST_MACS = 64, 1024, 1.2e11  # Best effort guides all, from as many as it can afford.
 
 
 class Guides:
@@ -27,24 +29,27 @@ class Guides:
 
     def of(self, widths: Mapping[str, int], is_best: bool, progress: Progress) -> Values:
         """Those that are worth their time, for layers of these widths."""
-        layers = [layer for layer in self._analysis.network.layers.values() if layer.bias]
+        network = self._analysis.network
+        layers = [layer for layer in network.layers.values() if layer.bias]
         if is_best:
-            samples = int(min(MOST_SAMPLES, max(FEWEST_SAMPLES, BEST_MACS / self._macs(layers))))
+            samples = int(min(MOST_SAMPLES, max(FEWEST_SAMPLES, BEST_MACS / (1 + self._macs(layers)))))
         else:
-            samples, narrow = QUICK_SAMPLES, [layer for layer in layers if widths[layer.name] <= QUICK_BITS]
-            layers = [layer for layer in narrow if samples * self._macs([layer]) <= QUICK_MACS]
+            samples = min(QUICK_SAMPLES, self._analysis.samples)
+            sizes = [network.layers[name].size for name in widths]
+            widest = min(QUICK_BITS, ceil(fmean(widths.values(), sizes)))  # The narrow layers cause most of the loss.
+            layers = [layer for layer in layers if widths[layer.name] <= widest]
         found = self._found.setdefault(samples, {})
         if missing := [layer for layer in layers if layer.name not in found]:
             found |= _trace(self._analysis, missing, samples, progress.part(0, 1, "Tracing errors to the outputs"))
         return {layer.name: found[layer.name] for layer in layers if found[layer.name].any()}
 
-    def _macs(self, layers: Collection[Layer]) -> int:
+    def _macs(self, layers: Collection[Layer]) -> float:
         """What tracing these layers costs for each sample."""
-        macs, total = self._analysis.network.macs, 1
+        macs, total = self._analysis.network.macs, 0
         for layer in layers:
             vectors = min(layer.rows, layer.groups * macs[layer.name] // layer.size)
             total += macs[layer.name] + vectors * layer.columns**2
-        return total + 2 * macs.total()
+        return total + 2 * self._analysis.network.work(self._analysis.samples // len(self._analysis.feeds))
 
 
 def _trace(analysis: Analysis, layers: Collection[Layer], samples: int, progress: Progress) -> Values:

@@ -52,13 +52,19 @@ class Line:
                 self._changed.notify()
 
     def confirm(self, receipt: bytes) -> None:
+        if len(receipt) != _RECEIPT.size:
+            return
         with self._changed:
             self._confirmed = max(self._confirmed, min(_RECEIPT.unpack(receipt)[0], self._sent))
             self._changed.notify()
 
     def receive(self, chunk: bytes) -> bytes | None:
-        """The message that a chunk completes. One that lacks a chunk is dropped whole."""
+        """The message that a chunk completes. One that lacks a chunk is dropped whole, and so is what is no chunk."""
+        if len(chunk) < _CHUNK.size:
+            return None
         position, offset, size, total = _CHUNK.unpack_from(chunk)
+        if size != len(chunk) - _CHUNK.size:
+            return None
         if (position - size) // CHUNK_BYTES != position // CHUNK_BYTES:
             self._put_receipt(_RECEIPT.pack(position))
         if offset == 0 or position - offset - size != self._arriving:

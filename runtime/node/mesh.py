@@ -30,7 +30,7 @@ class Mesh:
                 f"Zenoh cannot start at {options.endpoints[me]} ({_cause(error)}). Check its configuration, and "
                 "that the endpoint is free, on this machine, and of the form tcp/ADDRESS:PORT.",
             ) from None
-        self._put_views = self._publisher(f"{self._prefix}/views", zenoh.Priority.REAL_TIME)
+        self._put_views = self._publisher(self._key("views"), zenoh.Priority.REAL_TIME)
         self._lines = {
             peer: Line(
                 self._publisher(self._key("chunks", me, peer), zenoh.Priority.DATA),
@@ -52,15 +52,22 @@ class Mesh:
                 on_frame(message)
 
         def on_presence(sample: zenoh.Sample) -> None:
-            peer = self._names[int(str(sample.key_expr).rpartition("/")[2])]
-            if line := self._lines.get(peer):
-                line.set_up(alive := sample.kind == zenoh.SampleKind.PUT)
+            if peer := peers.get(str(sample.key_expr)):
+                self._lines[peer].set_up(alive := sample.kind == zenoh.SampleKind.PUT)
                 on_peer(peer, alive)
 
+        def on_sample(sample: zenoh.Sample) -> None:
+            # After a reconnection Zenoh can deliver a sample under another key, so each carries its own.
+            if sample.attachment is not None and (receiver := receivers.get(sample.attachment.to_bytes())):
+                receiver(sample.payload.to_bytes())
+
+        peers = {self._key("alive", peer): peer for peer in self._lines}
+        receivers = {self._key("views").encode(): on_views}
         for peer, line in self._lines.items():
-            self._subscribe(self._key("chunks", peer, self._me), partial(on_chunk, line))
-            self._subscribe(self._key("receipts", peer, self._me), line.confirm)
-        self._subscribe(f"{self._prefix}/views", on_views)
+            receivers[self._key("chunks", peer, self._me).encode()] = partial(on_chunk, line)
+            receivers[self._key("receipts", peer, self._me).encode()] = line.confirm
+        for key in receivers:
+            self._session.declare_subscriber(key.decode(), on_sample)
         self._session.liveliness().declare_subscriber(f"{self._prefix}/alive/*", on_presence, history=True)
         # Last, so that a peer that sees this node also knows its subscriptions.
         self._token = self._session.liveliness().declare_token(self._key("alive", self._me))
@@ -82,9 +89,6 @@ class Mesh:
         """Nodes go by number, since an id may hold characters that a key may not."""
         return "/".join([self._prefix, topic, *(str(self._names.index(node)) for node in nodes)])
 
-    def _subscribe(self, key: str, receiver: Callable[[bytes], None]) -> None:
-        self._session.declare_subscriber(key, lambda sample: receiver(sample.payload.to_bytes()))
-
     def _publisher(self, key: str, priority: zenoh.Priority) -> Callable[[bytes], None]:
         publisher = self._session.declare_publisher(
             key,
@@ -96,7 +100,7 @@ class Mesh:
 
         def put(payload: bytes) -> None:
             with suppress(zenoh.ZError):  # a peer that is gone is noticed by its liveliness token
-                publisher.put(payload)
+                publisher.put(payload, attachment=key)
 
         return put
 

@@ -14,6 +14,8 @@ from math import inf
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 
+from pydantic import ValidationError
+
 from ...schemas import Condition, Document, InputError
 from ...schemas.conditions import worst_of
 from ..bundle import open_bundle
@@ -83,7 +85,7 @@ class Node:
         """Returns when the last frame has had time to finish."""
         self._mesh.join(
             on_frame=self._executor.receive,
-            on_views=lambda message: self._calls.put(partial(self._hear, Gossip.model_validate_json(message))),
+            on_views=lambda message: self._calls.put(partial(self._hear, message)),
             on_peer=lambda peer, alive: self._calls.put(partial(self._meet, peer, alive)),
         )
         impatient_s = time.monotonic() + self._options.wait_s
@@ -116,7 +118,12 @@ class Node:
         else:
             self._membership.disconnect(peer, time.monotonic())
 
-    def _hear(self, gossip: Gossip) -> None:
+    def _hear(self, message: bytes) -> None:
+        try:
+            gossip = Gossip.model_validate_json(message)
+        except ValidationError:
+            self._uplink.note(f"{self._me} ignored a peer's message. Run the same version of fatbit everywhere.")
+            return
         if gossip.clock_s is not None:
             self._clock.catch_up(gossip.clock_s)
         if self._membership.merge(gossip.sender, gossip.views):

@@ -37,3 +37,16 @@ def test_what_waited_for_a_lost_peer_is_not_sent_when_it_returns():
     sender.set_up(True)
     sender.send(b"fresh")
     assert chunks.get(timeout=30).endswith(b"fresh")
+
+
+@pytest.mark.parametrize("stray", [b"", b"short", b'{"sender": "npu", "views": {}, "clock_s": null}'])
+def test_what_is_no_chunk_or_receipt_disturbs_no_message(stray):
+    chunks, receipts = SimpleQueue(), []
+    sender, receiver = Line(chunks.put, print, patience_s=60), Line(print, receipts.append, patience_s=60)
+    sender.set_up(True)
+    sender.send(MESSAGES[5])
+    receiver.receive(chunks.get(timeout=30))
+    sender.confirm(stray)
+    assert receiver.receive(stray) is None
+    assert receiver.receive(chunks.get(timeout=30)) == MESSAGES[5]
+    assert len(receipts) == 2

@@ -10,7 +10,7 @@ from typing import Any
 from ...schemas import InputError, validated
 from ..options import Options
 from ..seal import Source
-from .ledger import RunReport
+from .logbook import RunReport
 from .system import System
 
 

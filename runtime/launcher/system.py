@@ -19,7 +19,7 @@ from ..seal import Source, content_of
 from ..taps import Sample, Taps
 from ..wire import Header
 from .child import Child
-from .ledger import Change, Ledger, RunReport
+from .logbook import Change, Logbook, RunReport
 
 DRAIN_POLL_S = 0.02
 
@@ -38,8 +38,8 @@ class System:
         self.options = options.completed(self._decider.processors, [p.id for p in problem.hardware.processors])
         # A run without an end must not keep its notes for its report.
         level = logging.INFO if options.seconds else logging.WARNING
-        self._clock, self._ledger = Clock(), Ledger(self._decider, self.options.only, level)
-        self._changed = threading.Condition()  # guards the ledger and all below
+        self._clock, self._logbook = Clock(), Logbook(self._decider, self.options.only, level)
+        self._changed = threading.Condition()  # guards the logbook and all below
         self._children: dict[str, Child] = {}
         self._failure: InputError | None = None
         self._refusals: dict[Child, str | None] = {}  # the answers to a deployment
@@ -50,9 +50,9 @@ class System:
         self._taps = Taps()
         self._until_s = options.seconds or inf
         if self.bundle.signed and public_key is None:
-            self._ledger.note("The bundle's signature was not checked, since no public key was given.")
+            self._logbook.note("The bundle's signature was not checked, since no public key was given.")
         if not problem.application.periodic:
-            self._ledger.note(f"The application has no rates, and repeats at {float(self._decider.repeat_hz):.3g} Hz.")
+            self._logbook.note(f"The application has no rates, and repeats at {float(self._decider.repeat_hz):.3g} Hz.")
         try:
             self._begin()
         except BaseException:
@@ -82,7 +82,7 @@ class System:
     @property
     def state(self) -> Change:
         """The mapping in force."""
-        return self._ledger.switches[-1]
+        return self._logbook.switches[-1]
 
     def report(self, scenarios: Iterable[str] = (), **condition: Any) -> None:
         """Says how things stand, by scenario names and the fields of a Condition. It replaces the last report."""
@@ -101,7 +101,7 @@ class System:
         """Kills a processor's process, or those on a board. Links and routers have none, and are reported down."""
         lost = self._lost_with(part, "kill")
         with self._changed:
-            self._ledger.killed(lost, self.now_s)
+            self._logbook.killed(lost, self.now_s)
             self._killed[part] = lost - self._children.keys()
         for name in lost & self._children.keys():
             self._children[name].kill()
@@ -156,11 +156,11 @@ class System:
         drain_s = self._decider.drain_s
         while self.pids and self.now_s < until_s + drain_s:
             with self._changed:
-                if not lingers and not self._ledger.outstanding(until_s - drain_s, until_s):
+                if not lingers and not self._logbook.outstanding(until_s - drain_s, until_s):
                     break
             time.sleep(DRAIN_POLL_S)
         self.close()
-        return self._ledger.report(until_s)
+        return self._logbook.report(until_s)
 
     def close(self) -> None:
         """Ends the processes at once."""
@@ -175,8 +175,8 @@ class System:
         atexit.register(self.close)
         self._launch(self.options.only)
         with self._changed:
-            self._changed.wait_for(lambda: self._ledger.switches or len(self.pids) < len(self._children))
-        if not self._ledger.switches:
+            self._changed.wait_for(lambda: self._logbook.switches or len(self.pids) < len(self._children))
+        if not self._logbook.switches:
             raise self._failure or InputError("run", "a process ended as it started. Its error is printed above.")
 
     def _launch(self, processors: list[str]) -> None:
@@ -213,31 +213,31 @@ class System:
             child.command("report", condition=condition)
 
     def _on_event(self, child: Child, event: Header, tensors: Tensors) -> None:
-        name, ledger = child.processor, self._ledger
+        name, logbook = child.processor, self._logbook
         if origin_s := event.pop("origin_s", None):
             self._clock.origin_s = min(self._clock.origin_s, origin_s)
         with self._changed:
             match event.pop("event"):
                 case "done":
-                    return ledger.done(name, **event)  # nobody waits for one frame
+                    return logbook.done(name, **event)  # nobody waits for one frame
                 case "sample":
                     return self._taps.offer(event, tensors)
                 case "switched":
                     plan, stopped, basis = event["decision"]
                     decision = Decision(plan, frozenset(stopped), basis)
-                    ledger.switched(name, event["at_s"], frozenset(event["lost"]), decision)
+                    logbook.switched(name, event["at_s"], frozenset(event["lost"]), decision)
                 case "note":
-                    ledger.note(event["text"])
+                    logbook.note(event["text"])
                 case "deployed":
                     self._refusals[child] = event["refusal"]
                 case "failed":
                     self._failure = InputError(**event)
-                    ledger.note(f"{name} could not go on: {self._failure}")
+                    logbook.note(f"{name} could not go on: {self._failure}")
                 case "exited":
                     child.exited = True
-                    ledger.left(name)
+                    logbook.left(name)
                     if event["status"] and not child.doomed:
-                        ledger.note(f"The process of {name} ended with status {event['status']}.")
+                        logbook.note(f"The process of {name} ended with status {event['status']}.")
             self._changed.notify_all()
 
 

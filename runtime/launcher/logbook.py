@@ -57,7 +57,7 @@ class RunReport(Document):
     """What was stood in for, replayed or went wrong."""
 
 
-class Ledger:
+class Logbook:
     """Not thread-safe."""
 
     def __init__(self, decider: Decider, local: Iterable[str], log_level: int = logging.INFO) -> None:

@@ -51,7 +51,7 @@ def _notes(problem: Problem, mapping: Mapping) -> list[str]:
     notes += [
         f"{network.id} is cut into {network.piece.index + 1} pieces, and names the last. No other cuts were tried."
         for network in problem.application.networks
-        if network.piece and network.piece.of == network.id and network.piece.index
+        if network.piece and network.owner == network.id and network.piece.index
     ]
     placed = [(task.network.id, mapping.placements.get(name)) for name, task in workload.tasks.items()]
     if estimated := list(dict.fromkeys(name for name, where in placed if where and where.basis != "measured")):

@@ -29,8 +29,7 @@ class Questions:
     def why_not(self, network: str, processor: str) -> Comparison:
         """What it would cost to put that network on that processor, or what forbids it."""
         comparison = explain.why_not(self.problem, self._answer(), network, processor, stop=self._stop)
-        floors = Floors(self._submitted, self.problem, self._store)
-        retold = floors.conflict(Conflict(reasons=comparison.reasons, fixes=comparison.fixes))
+        retold = self._floors.conflict(Conflict(reasons=comparison.reasons, fixes=comparison.fixes))
         message = " ".join([comparison.message, *retold.notes])
         return comparison.but(message=message, reasons=retold.reasons, fixes=retold.fixes)
 
@@ -40,11 +39,11 @@ class Questions:
 
     def highest_rate(self, sensor: str | None = None) -> Headroom:
         """The highest frame rate that the system can hold, for one sensor or for all together."""
-        return explain.highest_rate(self.problem, sensor, stop=self._stop)
+        return self._retold(explain.highest_rate(self.problem, sensor, stop=self._stop))
 
     def most_streams(self, sensor: str | None = None) -> Headroom:
         """How many streams of a sensor the system can hold."""
-        return explain.most_streams(self.problem, sensor, stop=self._stop)
+        return self._retold(explain.most_streams(self.problem, sensor, stop=self._stop))
 
     def frontier(
         self, axes: tuple[Total, Total], most_points: int = 20, fallbacks: FallbackPolicy | None = None
@@ -58,6 +57,13 @@ class Questions:
         """The single points of failure, and what each stored failure costs."""
         answer = self._answer()
         return resilience.report(self.problem, answer, self._store.fallbacks.of(answer.id))
+
+    @property
+    def _floors(self) -> Floors:
+        return Floors(self._submitted, self.problem, self._store)
+
+    def _retold(self, headroom: Headroom) -> Headroom:
+        return headroom.but(reasons=self._floors.reasons(headroom.reasons))
 
     def _stored(self, point: Point, axes: tuple[Total, Total], fallbacks: FallbackPolicy) -> Point:
         first, second = axes

@@ -156,7 +156,7 @@ class Teacher:
                 loaded[now.processor].append(task)  # No memory was set aside for what the mapping does not hold.
         return plan.but(
             status="feasible",
-            objective=sum(weight * totals[total] for total, weight in self._healthy.weights.items() if weight),
+            objective=self._healthy.objective_of(totals),
             bound=None,
             totals=totals,
             placements=placements,

@@ -32,15 +32,6 @@ def totals_of(problem: Problem, mapping: Mapping) -> dict[Total, float]:
     return enforce(Layout(problem, mapping))
 
 
-def fits(problem: Problem, mapping: Mapping) -> bool:
-    """Whether a mapping, perhaps made for other conditions, is valid here with its start times unchanged."""
-    try:
-        totals_of(problem, mapping)
-    except Violation:
-        return False
-    return True
-
-
 def check(problem: Problem, mapping: Mapping) -> None:
     """Raises a Violation unless the mapping obeys every rule and states its figures truly."""
     if not mapping.found:
@@ -81,7 +72,7 @@ def _check_stated_totals(problem: Problem, mapping: Mapping, found: dict[Total, 
     for total, amount in found.items():
         if total not in mapping.totals or not isclose(mapping.totals[total], amount, **STATED_TO):
             raise Violation(f"{total} is {amount:g}, not {mapping.totals.get(total)}")
-    objective = sum(weight * found[total] for total, weight in problem.weights.items() if weight)
+    objective = problem.objective_of(found)
     if mapping.objective is None or not isclose(mapping.objective, objective, **STATED_TO):
         raise Violation(f"the objective is {objective:g}, not {mapping.objective}")
     if mapping.bound is None or placement.exceeds(mapping.bound, mapping.objective):

@@ -111,9 +111,12 @@ class Layout:
         """By network as the user wrote it, the tasks of all its streams, lanes and pieces."""
         found: dict[str, list[Placed]] = {}
         for placed in self.placed.values():
-            network = placed.task.network
-            found.setdefault(network.piece.of if network.piece else network.id, []).append(placed)
+            found.setdefault(placed.task.network.owner, []).append(placed)
         return found
+
+    def busy_us(self, host: str) -> int:
+        """How long a processor's runs hold it in all, without the switches between them."""
+        return sum(placed.occupancy_us * len(placed.task.frames) for placed in self.on.get(host, ()))
 
     def ready_us(self, source: str, frame: int) -> int:
         """When a frame of a sensor's stream or of a task exists on its own host."""

@@ -1,10 +1,12 @@
 """The application: sensors, and the graph of networks that read them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from .base import Amount, Count, Document, Id, Positive, Share, bare_id_as
+from .closure import reached
 from .latency import Basis
 from .methods import Method, Options
 from .models import Preprocessing
@@ -145,6 +147,11 @@ class Network(Document):
         return self
 
     @property
+    def owner(self) -> str:
+        """The id of the network that the user wrote, of which this one may be a piece."""
+        return self.piece.of if self.piece else self.id
+
+    @property
     def recipe(self) -> Recipe:
         """How its variants are made, before any processor's limits."""
         return Recipe(method=self.method, options=self.options, effort=self.effort)
@@ -163,3 +170,8 @@ class Application(Document):
     @property
     def periodic(self) -> bool:
         return any(sensor.rate_hz for sensor in self.sensors)
+
+    def upstream(self, networks: Iterable[str]) -> set[str]:
+        """These networks, and the sensors and networks whose outputs reach them."""
+        inputs = {network.id: [given.source for given in network.inputs] for network in self.networks}
+        return reached(networks, lambda name: inputs.get(name, ()))

@@ -7,7 +7,7 @@ from .answer import Mapping
 from .application import Application, Network, Variant
 from .base import InputError
 from .errors import suggest
-from .hardware import Board, Hardware, Processor
+from .hardware import PART_GROUPS, Board, Hardware, Processor
 from .problem import CARRIED_TOTALS, Condition, Problem, Total
 from .rates import asked_rates_hz, in_order
 
@@ -74,7 +74,7 @@ def confined(problem: Problem, parts: Collection[str]) -> Problem:
 
 def running_weights(problem: Problem) -> dict[Total, float]:
     """What is left to minimise once the hardware is chosen."""
-    weights: dict[Total, float] = {t: w for t, w in problem.weights.items() if w and t not in CARRIED_TOTALS}
+    weights: dict[Total, float] = {t: w for t, w in problem.weights.items() if t not in CARRIED_TOTALS}
     return weights or {"power_w" if problem.application.periodic else "latency_ms": 1.0}
 
 
@@ -94,7 +94,7 @@ def owned_for_nothing(problem: Problem, totals: Iterable[Total]) -> Problem:
     free = {total: 0 for total in totals if total in CARRIED_TOTALS}
     groups = {
         group: [part.but(**free) if part.id in problem.owned else part for part in getattr(problem.hardware, group)]
-        for group in ("processors", "routers", "links", "boards")
+        for group in PART_GROUPS
     }
     return problem.but(hardware=problem.hardware.but(**groups))
 

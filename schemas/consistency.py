@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from .application import Application, Network
 from .base import InputError
 from .errors import suggest
-from .hardware import Board, Hardware
+from .hardware import PART_GROUPS, Board, Hardware
 from .problem import Problem, Scenario
 from .unknowns import unknown_figures
 from .workload import Workload
@@ -16,8 +16,7 @@ def check_hardware(hardware: Hardware) -> None:
     """For hardware whose catalogue devices have been expanded."""
     if not hardware.processors:
         raise InputError("hardware.processors", "there is none. Add a processor, or a catalogue device.")
-    groups = ("processors", "routers", "links", "boards")
-    _unique({f"hardware.{group}": [part.id for part in getattr(hardware, group)] for group in groups})
+    _unique({f"hardware.{group}": [part.id for part in getattr(hardware, group)] for group in PART_GROUPS})
     nodes = {part.id for part in (*hardware.processors, *hardware.routers)}
     for index, link in enumerate(hardware.links):
         place = f"hardware.links[{index}].ends"
@@ -67,9 +66,9 @@ def check_problem(problem: Problem, *, portable_application: bool = False) -> No
         _check_hardware_names(problem, processors)
     check_pins(problem)
     _known("owned", problem.owned, problem.hardware.parts(), "part")
-    check_totals(problem, "objective", [total for total, weight in problem.weights.items() if weight])
+    check_totals(problem, "objective", problem.weights)
     check_totals(problem, "limits", problem.limits)
-    if not any(problem.weights.values()):
+    if not problem.weights:
         raise InputError("objective", "every weight is 0. Give one a positive weight.")
     _unique({"fallbacks.scenarios": [scenario.id for scenario in problem.fallbacks.scenarios]})
     for index, scenario in enumerate(problem.fallbacks.scenarios):

@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from .base import Amount, Count, Document, Id, Positive
+from .closure import reached
 from .latency import LatencyModel
 from .precision import Precision
 
+PART_GROUPS = ("processors", "routers", "links", "boards")
 Figure = Amount | Literal["unknown"]
 PartFigure = Literal["idle_power_w", "mass_g", "volume_cm3", "cost"]
 MOST_PARTS = 5_000
@@ -170,12 +172,7 @@ class Hardware(Document):
     def within(self, ids: Iterable[str]) -> set[str]:
         """These parts and everything on those that are boards, however deeply nested."""
         members = {board.id: board.parts for board in self.boards}
-        found, pending = set(), list(ids)
-        while pending:
-            if (part := pending.pop()) not in found:
-                found.add(part)
-                pending += members.get(part, ())
-        return found
+        return reached(ids, lambda part: members.get(part, ()))
 
     def lost_with(self, down: Iterable[str]) -> set[str]:
         """The parts that are down, all that is on them, and the links that end at any of those."""

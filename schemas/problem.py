@@ -1,10 +1,11 @@
 """The problem: hardware, an application, and what to minimise."""
 
+from math import inf
 from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from .application import Application
+from .application import Application, Network
 from .base import Amount, Document, Id, Positive, bare_id_as
 from .hardware import Hardware
 from .latency import Timing
@@ -81,8 +82,17 @@ class Problem(_Terms):
 
     @property
     def weights(self) -> dict[Total, float]:
+        """Of the totals that count."""
         usual = "power_w" if self.application.periodic else "latency_ms"
-        return self.objective or {"cost" if self.survive else usual: 1.0}
+        stated = self.objective or {"cost" if self.survive else usual: 1.0}
+        return {total: weight for total, weight in stated.items() if weight}
+
+    def allowance_ms(self, network: Network) -> float:
+        """How long a frame may take from its release, by its deadline and by the limit on latency."""
+        return min(inf if network.deadline_ms is None else network.deadline_ms, self.limits.get("latency_ms", inf))
+
+    def objective_of(self, totals: dict[Total, float]) -> float:
+        return sum(weight * totals[total] for total, weight in self.weights.items())
 
 
 def _form(given: Any) -> str:

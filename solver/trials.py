@@ -1,13 +1,9 @@
-"""Many small solves under one deadline, and the search that picks which ones to make."""
+"""Many small solves under one deadline."""
 
-from collections.abc import Callable, Sequence
 from threading import Event
 from time import monotonic
-from typing import TypeVar
 
 from ..schemas import InputError, Mapping, Problem
-
-Item = TypeVar("Item")
 
 
 class Trials:
@@ -65,24 +61,3 @@ class Trials:
             )
         except InputError:  # a change of ours took the problem past a limit on its size
             return Mapping(status="unknown")
-
-
-def greatest(items: Sequence[Item], holds: Callable[[list[Item]], bool], taken: Sequence[Item] = ()) -> list[Item]:
-    """The items that can be added to those taken while `holds` stays true, earlier ones first.
-
-    What holds of a set must hold of its subsets. Halving needs about k log(n / k) trials when k items are left out.
-    """
-    if not items or holds([*taken, *items]):
-        return list(items)
-    return _greatest_short_of_all(items, holds, taken)
-
-
-def _greatest_short_of_all(
-    items: Sequence[Item], holds: Callable[[list[Item]], bool], taken: Sequence[Item]
-) -> list[Item]:
-    if len(items) == 1:
-        return []
-    half = len(items) // 2
-    first = greatest(items[:half], holds, taken)
-    search = _greatest_short_of_all if len(first) == half else greatest
-    return first + search(items[half:], holds, [*taken, *first])

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from ...schemas import Condition, Document
+from ...schemas.closure import reached
 from ...schemas.conditions import worst_of
 from ..plan import Pair
 
@@ -86,13 +87,7 @@ class Membership:
 
     def reachable(self) -> set[str]:
         """A dead node's last view cannot keep it in: a connection counts only while both ends trust it."""
-        found, pending = {self._me}, [self._me]
-        while pending:
-            node = pending.pop()
-            peers = [peer for peer in self.views[node].trusts - found if self._trusts(peer, node)]
-            found.update(peers)
-            pending += peers
-        return found
+        return reached([self._me], lambda node: (peer for peer in self.views[node].trusts if self._trusts(peer, node)))
 
     def state(self) -> tuple[Condition, frozenset[Pair]]:
         """All that is lost or reported, and the pairs of live nodes that have both lost each other."""

@@ -6,8 +6,8 @@ from ...schemas import InputError, Mapping, Problem, Total, Workload
 from ...schemas.errors import suggest
 from ...schemas.problem import Pin
 from ...schemas.reports import Comparison
+from .. import phrases
 from ..trials import Trials
-from . import phrases
 from .conflicts import Diagnosis
 from .requirements import pointer
 
@@ -18,16 +18,13 @@ def why_not(
     """The best mapping with that network, or that copy of one, on that processor; or what forbids it."""
     tasks = Workload(problem.application).tasks
     networks = {task.network.id: task.network for task in tasks.values()} | {n: t.network for n, t in tasks.items()}
-    processors = [each.id for each in problem.hardware.processors]
+    processors = {each.id: each for each in problem.hardware.processors}
     for kind, name, known in (("network", network, networks), ("processor", processor, processors)):
         if name not in known:
             raise InputError(kind, f"no {kind} is called '{name}'. {suggest(name, known)}")
     subject = f"{network} on {processor}"
-    if processor not in phrases.able_hosts(
-        problem.but(pinned={}), networks[network].but(min_accuracy=0, processors=None)
-    ):
-        message = f"{subject} is impossible: it has no variant with both a latency and a precision there."
-        return Comparison(message=message, other=Mapping(status="infeasible"))
+    if cause := phrases.unfit(networks[network], processors[processor]):
+        return Comparison(message=f"{subject} is impossible: {cause}.", other=Mapping(status="infeasible"))
 
     others = {name: pin for name, pin in problem.pinned.items() if name not in tasks or networks[name].id != network}
     pinned, trials = (
@@ -39,9 +36,9 @@ def why_not(
         return _compared(problem, mapping, other, subject)
     found, own_pin = Diagnosis(pinned, trials).conflict(), pointer("pinned", network)
     reasons = [reason for reason in found.reasons if reason.path != own_pin]
-    because = " ".join(reason.message for reason in reasons) or "No routes and modes let it run there with its inputs."
+    because = "" if reasons else " No routes and modes let it run there with its inputs."
     fixes = [fix for fix in found.fixes if fix.path != own_pin]
-    return Comparison(message=f"{subject} is infeasible. {because}", other=other, reasons=reasons, fixes=fixes)
+    return Comparison(message=f"{subject} is infeasible.{because}", other=other, reasons=reasons, fixes=fixes)
 
 
 def savings(problem: Problem, mapping: Mapping, *, stop: Event | None = None) -> Comparison:
@@ -62,14 +59,14 @@ def _compared(problem: Problem, mapping: Mapping, other: Mapping, subject: str) 
     changes: dict[Total, float] = {t: round(amount - mapping.totals[t], 9) for t, amount in other.totals.items()}
     shifts = [
         f"{phrases.TOTALS[total][0]} from {mapping.totals[total]:.4g} to "
-        + phrases.quantity(float(f"{other.totals[total]:.4g}"), phrases.TOTALS[total][1])
-        for total, weight in problem.weights.items()
-        if weight and changes[total]
+        + phrases.rough(other.totals[total], phrases.TOTALS[total][1])
+        for total in problem.weights
+        if changes[total]
     ]
     text = f"{subject} takes {phrases.listed(shifts)}" if shifts else f"{subject} is just as good"
     if shifts and mapping.objective:
         text += f", which is {abs(change) / mapping.objective:.1%} {'worse' if change > 0 else 'better'}"
-    text += "" if other.proved else ", as far as was found in time"
+    text += "" if mapping.proved and other.proved else ", as far as was found in time"
     return Comparison(
         message=phrases.sentence(text),
         other=other,

@@ -1,16 +1,24 @@
 """Why a problem is infeasible: a least set of networks, and then of requirements, that is infeasible by itself."""
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import product
 from threading import Event
 
-from ...schemas import Hardware, Problem
-from ...schemas.explanations import Conflict, Reason
-from ..trials import Trials, greatest
-from . import phrases
-from .edits import owner, with_only
+from ...rules import Layout
+from ...schemas import Hardware, Network, Problem
+from ...schemas.conditions import owned_for_nothing, running_weights
+from ...schemas.explanations import Conflict, Fix, Reason
+from ...schemas.hardware import PART_GROUPS
+from ...schemas.problem import CARRIED_TOTALS
+from .. import phrases
+from ..bisection import greatest
+from ..resilience.endurance import Endurance
+from ..trials import Trials
+from .edits import with_figure, with_only
 from .fixes import joint_rate_fix, smallest_fix
-from .requirements import Requirement, all_rates, of_application, of_hardware, of_rates, pointer
+from .insights import sources_of
+from .requirements import SURVIVE, Requirement, all_rates, of_application, of_hardware, of_rates, pointer
 
 LEAST_BUDGET_S = 3
 BUDGET_IN_SOLVES = 10
@@ -29,7 +37,7 @@ def conflict(
 
 class Diagnosis:
     def __init__(self, problem: Problem, trials: Trials, written: Hardware | None = None) -> None:
-        self._problem, self._trials = problem, trials
+        self._problem, self._trials, self._written = problem, trials, written or problem.hardware
         self._culprits = self._least_networks()
         self._core = with_only(problem, self._culprits)  # small, so that the trials that follow are quick
         self._rates = [all_rates(problem)] if problem.application.periodic else []
@@ -43,8 +51,7 @@ class Diagnosis:
         culprits = [network for network in self._relaxed.application.networks if network.id in self._culprits]
         reasons = []
         for requirement in self._spelt_out():
-            detail = requirement.detail and requirement.detail(self._relaxed, culprits)
-            text = "; ".join(filter(None, [requirement.statement, detail]))
+            text = "; ".join(filter(None, [requirement.statement, self._detail(requirement, culprits)]))
             reasons.append(Reason(path=requirement.path, message=phrases.sentence(text)))
         if reasons:
             return reasons
@@ -54,7 +61,7 @@ class Diagnosis:
             text = phrases.where_it_runs(self._relaxed, network)
             if phrases.able_hosts(self._relaxed, network):
                 text += ", and no routes and modes let it run there with its inputs"
-            path = pointer("application", "networks", places[owner(network)])
+            path = pointer("application", "networks", places[network.owner])
             reasons.append(Reason(path=path, message=phrases.sentence(text.replace("no processor", "No processor"))))
         return reasons
 
@@ -66,11 +73,46 @@ class Diagnosis:
         if set(self._rates) & set(self._blamed) and not any(fix.path.endswith("/rate_hz") for fix in fixes):
             fixes += filter(None, [joint_rate_fix(problem, self._core, trials)])
         notes = [] if self._minimal else ["Time ran out, so some of the reasons may be needless."]
+        if weak := self._weak_parts():
+            if len(weak) == 1 and (path := _place_of(weak[0], self._written)):
+                message = f"Set `can_fail: false` on {weak[0]}, if you accept that risk."
+                fixes.append(Fix(path=f"{path}/can_fail", value=False, message=message))
+            else:
+                notes.append(f"It fits with `can_fail: false` on {phrases.listed(weak)}, if you accept that risk.")
         if not trials.all_proved:
             notes.append("Time ran out, so there may be other or smaller fixes.")
         elif not fixes:
             notes.append("No change to one figure makes the problem feasible.")
         return Conflict(reasons=self.reasons(), fixes=fixes, notes=notes)
+
+    def _detail(self, requirement: Requirement, culprits: list[Network]) -> str:
+        if requirement.path == SURVIVE:
+            losses = phrases.listed((f"of {phrases.listed(down)}" for down in self._weak_points), "or")
+            return losses and f"no choice of parts survives the loss {losses}"
+        detail = requirement.detail(self._relaxed, culprits) if requirement.detail else ""
+        if requirement.itemised and (total := requirement.aim):
+            free = owned_for_nothing(requirement.waived(self._core), [total]).but(objective={total: 1.0})
+            if (least := self._trials.best(free)).status == "optimal":
+                amounts = {name: amount for name, amount in sources_of(total, Layout(free, least)).items() if amount}
+                detail += f": the least is {phrases.itemised(total, amounts)}"
+        return detail
+
+    @cached_property
+    def _weak_points(self) -> list[tuple[str, ...]]:
+        """If `survive` is blamed, the failures that no design survives, whatever it may weigh and cost."""
+        if not any(requirement.path == SURVIVE for requirement in self._blamed):
+            return []
+        problem = self._problem
+        limits = {total: limit for total, limit in problem.limits.items() if total not in CARRIED_TOTALS}
+        failed = problem.but(survive=0, pinned={}, limits=limits, objective=running_weights(problem))
+        return Endurance(failed, problem.survive, self._trials).weak_points()
+
+    def _weak_parts(self) -> list[str]:
+        """Parts such that a design is found once they cannot fail."""
+        weak, hardened = [down[0] for down in self._weak_points], self._problem
+        for group, part in product(PART_GROUPS, weak):
+            hardened = with_figure(hardened, group, part, "can_fail", False)
+        return weak if weak and self._trials.any(hardened, share=0.5).found else []
 
     def _spelt_out(self) -> list[Requirement]:
         """Those blamed, with each stated rate in place of the rates together."""
@@ -93,3 +135,9 @@ class Diagnosis:
 
 def _waiving(problem: Problem, requirements: Iterable[Requirement]) -> Problem:
     return reduce(lambda relaxed, requirement: requirement.waived(relaxed), requirements, problem)
+
+
+def _place_of(part: str, written: Hardware) -> str | None:
+    """None for a part of a catalogue device."""
+    places = {p.id: (group, index) for group in PART_GROUPS for index, p in enumerate(getattr(written, group))}
+    return pointer("hardware", *places[part]) if part in places else None

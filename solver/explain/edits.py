@@ -5,13 +5,9 @@ from typing import Any
 
 from ...schemas import Network, Problem, Sensor
 from ...schemas.rates import common_period_s, exact
+from ..resilience.needs import essential
 
 RATE_STEPS = 5  # one rate among others moves by this share of their common rate, which keeps the period short
-
-
-def owner(network: Network) -> str:
-    """The network that the user wrote, of which this one may be a piece."""
-    return network.piece.of if network.piece else network.id
 
 
 def with_field(problem: Problem, source: Sensor | Network, field: str, value: Any) -> Problem:
@@ -21,7 +17,7 @@ def with_field(problem: Problem, source: Sensor | Network, field: str, value: An
         sensors = [s.but(**{field: value}) if s.id == source.id else s for s in application.sensors]
         return problem.but(application=application.but(sensors=sensors))
     networks = [
-        n.but(**{field: value}) if owner(n) == source.id and getattr(n, field) == before else n
+        n.but(**{field: value}) if n.owner == source.id and getattr(n, field) == before else n
         for n in application.networks
     ]
     return problem.but(application=application.but(networks=networks))
@@ -49,22 +45,19 @@ def with_rates_scaled(problem: Problem, factor: float) -> Problem:
 
 def with_only(problem: Problem, networks: Collection[str]) -> Problem:
     """These networks, with all that they read."""
-    inputs = {network.id: [given.source for given in network.inputs] for network in problem.application.networks}
-    kept, pending = set(), list(networks)
-    while pending:
-        if (name := pending.pop()) not in kept:
-            kept.add(name)
-            pending += inputs.get(name, ())
-    application = problem.application.but(
-        sensors=[sensor for sensor in problem.application.sensors if sensor.id in kept],
-        networks=[network for network in problem.application.networks if network.id in kept],
+    whole = problem.application
+    kept, vital = whole.upstream(networks), essential(whole)
+    application = whole.but(
+        sensors=[sensor for sensor in whole.sensors if sensor.id in kept],
+        # Unmarked networks would become essential once the marked ones were gone.
+        networks=[n.but(essential=n.id in vital) if problem.survive else n for n in whole.networks if n.id in kept],
     )
     return problem.but(application=application)
 
 
 def rate_setters(problem: Problem) -> list[Sensor | Network]:
     """The sensors and networks that state a rate."""
-    networks = (network for network in problem.application.networks if owner(network) == network.id)
+    networks = (network for network in problem.application.networks if network.owner == network.id)
     return [source for source in (*problem.application.sensors, *networks) if source.rate_hz]
 
 

@@ -7,9 +7,9 @@ from ...rules import Layout
 from ...schemas import Mapping, Problem
 from ...schemas.explanations import Fix
 from ...schemas.problem import CARRIED_TOTALS
+from .. import phrases
+from ..bisection import in_steps, nearest_good, rounded
 from ..trials import Trials
-from . import phrases
-from .bisection import in_steps, nearest_good, rounded
 from .edits import rate_setters, with_rates_scaled
 from .requirements import Requirement, all_rates
 

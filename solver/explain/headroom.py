@@ -6,9 +6,9 @@ from threading import Event
 from ...schemas import InputError, Mapping, Problem, Sensor, Workload
 from ...schemas.errors import suggest
 from ...schemas.reports import Headroom
+from .. import phrases
+from ..bisection import in_steps, nearest_good
 from ..trials import Trials
-from . import phrases
-from .bisection import in_steps, nearest_good
 from .conflicts import Diagnosis
 from .edits import rate_step_hz, with_field, with_rates_scaled
 

@@ -8,7 +8,7 @@ from ...schemas import Hardware, Mapping, Problem, Total
 from ...schemas.explanations import Contribution, Insight, Reason, Slack, Utilisation
 from ...schemas.problem import CARRIED_TOTALS
 from ...schemas.units import US_PER_MS
-from . import phrases
+from .. import phrases
 from .precedence import Precedence
 from .requirements import of_application, of_hardware
 
@@ -22,9 +22,9 @@ def insight(problem: Problem, mapping: Mapping, written: Hardware | None = None)
     precedence, slack = Precedence(layout), sorted(_slack(layout), key=lambda each: each.slack_ms)
     tasks = layout.workload.tasks
     slowest = max(tasks.values(), key=layout.response_us)
-    task = tasks[slack[0].network] if slack and not problem.weights.get("latency_ms") else slowest
+    task = tasks[slack[0].network] if slack and "latency_ms" not in problem.weights else slowest
     frame = max(task.frames, key=lambda frame: layout.ready_us(task.id, frame.number) - frame.release_us)
-    contributions = sorted(_contributions(layout, slowest.id), key=lambda each: -each.share)
+    contributions = sorted(_contributions(layout), key=lambda each: -each.share)
     return Insight(
         utilisation=list(_utilisation(layout, layout.period_us or layout.response_us(slowest))),
         slack=slack,
@@ -44,9 +44,8 @@ def _utilisation(layout: Layout, span_us: int) -> Iterator[Utilisation]:
 
     hardware = layout.problem.hardware
     for processor in hardware.processors:
-        busy_us = sum(placed.occupancy_us * len(placed.task.frames) for placed in layout.on.get(processor.id, ()))
-        busy_us += sum(turn.switch_after(before) for before, turn in runs.successive_turns(layout, processor.id))
-        yield of(processor.id, "time", busy_us / US_PER_MS, span_us / US_PER_MS)
+        switches_us = sum(turn.switch_after(before) for before, turn in runs.successive_turns(layout, processor.id))
+        yield of(processor.id, "time", (layout.busy_us(processor.id) + switches_us) / US_PER_MS, span_us / US_PER_MS)
     yield from (of(*holding) for holding in placement.holdings(layout))
     for board in hardware.boards:
         if board.max_power_w is not None:
@@ -66,18 +65,19 @@ def _slack(layout: Layout) -> Iterator[Slack]:
             yield Slack(network=name, response_ms=response_ms, deadline_ms=deadline_ms, slack_ms=slack_ms)
 
 
-def _contributions(layout: Layout, slowest: str) -> Iterator[Contribution]:
+def _contributions(layout: Layout) -> Iterator[Contribution]:
     for total, weight in layout.problem.weights.items():
-        for name, amount in _sources_of(total, layout, slowest).items():
-            if weight * amount and layout.mapping.objective:
+        for name, amount in sources_of(total, layout).items():
+            if amount and layout.mapping.objective:
                 share = weight * amount / layout.mapping.objective
                 yield Contribution(total=total, name=name, amount=amount, share=share)
 
 
-def _sources_of(total: Total, layout: Layout, slowest: str) -> dict[str, float]:
+def sources_of(total: Total, layout: Layout) -> dict[str, float]:
     """What a total is the sum of, by part, network or transfer."""
     if total == "latency_ms":
-        return {slowest: layout.response_us(layout.workload.tasks[slowest]) / US_PER_MS}
+        slowest = max(layout.workload.tasks.values(), key=layout.response_us)
+        return {slowest.id: layout.response_us(slowest) / US_PER_MS}
     if total == "accuracy_loss":
         return {name: totals.accuracy_loss(placed) for name, placed in layout.placed.items()}
     if total in CARRIED_TOTALS:

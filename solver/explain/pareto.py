@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from ...rules.checker import OPTIMALITY_GAP
 from ...schemas import InputError, Mapping, Problem, Total
+from ...schemas.conditions import owned_for_nothing
 from ...schemas.consistency import check_totals
-from ...schemas.problem import CARRIED_TOTALS
-from ...schemas.reports import Frontier
+from ...schemas.reports import Frontier, Point
 from ..trials import Trials
 
 RESOLUTION = 2 * OPTIMALITY_GAP  # points that are nearer than this share count as one
 
 
-class Gap(NamedTuple):
+class Span(NamedTuple):
     """A range of the second total in which points may still lie, between two that are known."""
 
     above: Mapping  # its second total is the top of the range
@@ -33,7 +33,8 @@ def frontier(
         raise InputError("axes", f"both are {axes[0]}. Name two different totals.")
     check_totals(problem, "axes", axes)
     first, second = axes
-    problem, trials = _without_owned(problem, axes), Trials(problem.time_limit_s, stop=stop)
+    # A cap is a limit, which owned parts do not count against. So they count for nothing on an axis either.
+    problem, trials = owned_for_nothing(problem, axes), Trials(problem.time_limit_s, stop=stop)
 
     def least(total: Total, caps: dict[Total, float], hint: Mapping | None, bound: float | None = None) -> Mapping:
         found = trials.best(problem.but(objective={total: 1.0}, limits=problem.limits | caps), hint, bound)
@@ -53,7 +54,7 @@ def frontier(
     if _apart(points[0].totals[second], lowest.totals[second]):
         end = least(first, {second: lowest.totals[second]}, lowest, start.bound)
         points.append(end.but(status=end.status if lowest.proved else "feasible", objective=end.totals[first]))
-        gaps.append(Gap(points[0], points[1], points[1].totals[second]))
+        gaps.append(Span(points[0], points[1], points[1].totals[second]))
 
     while gaps and len(points) < most_points and trials.left_s:
         gaps.remove(gap := max(gaps, key=lambda gap: gap.above.totals[second] - gap.floor))
@@ -62,11 +63,12 @@ def frontier(
         found = least(first, {second: cap}, gap.below, gap.above.bound)
         if _apart(gap.below.totals[first], found.totals[first]):
             points.append(point := tightened(found, gap.floor if trials.all_proved else lowest.bound))
-            split = [Gap(gap.above, point, cap), Gap(point, gap.below, gap.floor)]
+            split = [Span(gap.above, point, cap), Span(point, gap.below, gap.floor)]
         else:
-            split = [Gap(gap.above, gap.below, cap, halve=False)]
+            split = [Span(gap.above, gap.below, cap, halve=False)]
         gaps += [each for each in split if _apart(each.above.totals[second], each.floor)]
-    return Frontier(axes=axes, points=_undominated(points, axes), complete=not gaps and trials.all_proved)
+    kept = [Point.model_validate(point) for point in _undominated(points, axes)]
+    return Frontier(axes=axes, points=kept, complete=not gaps and trials.all_proved)
 
 
 def _just_below(amount: float) -> float:
@@ -84,13 +86,3 @@ def _undominated(points: list[Mapping], axes: tuple[Total, Total]) -> list[Mappi
         if not kept or _apart(kept[-1].totals[axes[1]], point.totals[axes[1]]):
             kept.append(point)
     return kept
-
-
-def _without_owned(problem: Problem, axes: tuple[Total, Total]) -> Problem:
-    """A cap is a limit, which owned parts do not count against. So they count for nothing on an axis either."""
-    free = {total: 0 for total in axes if total in CARRIED_TOTALS}
-    groups = {
-        group: [part.but(**free) if part.id in problem.owned else part for part in getattr(problem.hardware, group)]
-        for group in ("processors", "routers", "links", "boards")
-    }
-    return problem.but(hardware=problem.hardware.but(**groups))

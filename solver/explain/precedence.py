@@ -13,15 +13,15 @@ from ...rules.transfers import channels
 from ...schemas.explanations import Step
 from ...schemas.units import US_PER_MS
 from ...schemas.workload import microseconds
-from .bisection import in_steps, nearest_good
+from ..bisection import in_steps, nearest_good
 
 MOST_PASSES = 12  # a schedule that has not settled by then is taken to fall behind for ever
 MARGIN_STEP = 0.001
-Run = tuple[str, int]  # a task and its frame
-Node = Run | Delivery
+Job = tuple[str, int]  # a task and its frame
+Node = Job | Delivery
 
 
-class Wait(NamedTuple):
+class Lag(NamedTuple):
     """`after` starts no sooner than both these times after `before` does."""
 
     before: Node
@@ -40,14 +40,14 @@ class Precedence:
         }
         for (source, _, frame, _), delivery in layout.deliveries.items():
             self._releases_us[delivery] = layout.ready_us(source, frame) if source in layout.workload.feeds else 0
-        waits = (*self._for_inputs(), *self._for_processors(), *self._for_links())
-        self._waits = sorted(waits, key=lambda wait: self._starts_us[wait.before])
+        lags = (*self._for_inputs(), *self._for_processors(), *self._for_links())
+        self._lags = sorted(lags, key=lambda lag: self._starts_us[lag.before])
 
-    def critical_path(self, run: Run) -> list[Step]:
+    def critical_path(self, run: Job) -> list[Step]:
         """The run, and before each step the one that held it up last."""
         causes = defaultdict(list)
-        for wait in self._waits:
-            causes[wait.after].append((self._starts_us[wait.before] + wait.fixed_us + wait.running_us, wait.before))
+        for lag in self._lags:
+            causes[lag.after].append((self._starts_us[lag.before] + lag.fixed_us + lag.running_us, lag.before))
         path: dict[Node, None] = {}
         node: Node = run
         while node not in path:
@@ -61,12 +61,10 @@ class Precedence:
         """None if nothing would be missed, however slow the networks."""
         layout, due_us = self._layout, {}
         ceilings = [
-            self._period_us / busy_us for host in layout.on if self._period_us and (busy_us := self._busy_us(host))
+            self._period_us / busy_us for host in layout.on if self._period_us and (busy_us := layout.busy_us(host))
         ]
         for name, placed in layout.placed.items():
-            deadline_ms = placed.task.network.deadline_ms
-            allowed_ms = min(inf if deadline_ms is None else deadline_ms, layout.problem.limits.get("latency_ms", inf))
-            if allowed_ms < inf:
+            if (allowed_ms := layout.problem.allowance_ms(placed.task.network)) < inf:
                 due_us |= {(name, f.number): f.release_us + allowed_ms * US_PER_MS for f in placed.task.frames}
                 ceilings += [allowed_ms * US_PER_MS / placed.latency_us] if placed.latency_us else []
         if not ceilings:
@@ -74,15 +72,12 @@ class Precedence:
         attempt = lambda factor: factor if self._holds(factor, due_us) else None  # noqa: E731
         return round(nearest_good(min(ceilings) + MARGIN_STEP, 1, attempt, in_steps(MARGIN_STEP)) - 1, 9)
 
-    def _busy_us(self, host: str) -> int:
-        return sum(placed.occupancy_us * len(placed.task.frames) for placed in self._layout.on[host])
-
-    def _holds(self, factor: float, due_us: dict[Run, float]) -> bool:
+    def _holds(self, factor: float, due_us: dict[Job, float]) -> bool:
         """Whether, with every run that much longer and everything as early as its order allows, nothing is late."""
         starts_us: dict[Node, float] = dict(self._releases_us)
         for _ in range(MOST_PASSES):
             settled = True
-            for before, after, fixed_us, running_us in self._waits:
+            for before, after, fixed_us, running_us in self._lags:
                 if (free_us := starts_us[before] + fixed_us + running_us * factor) > starts_us[after] + 1e-6:
                     starts_us[after], settled = free_us, False
             placed = self._layout.placed
@@ -92,28 +87,28 @@ class Precedence:
                 return True
         return False
 
-    def _for_inputs(self) -> Iterator[Wait]:
+    def _for_inputs(self) -> Iterator[Lag]:
         layout = self._layout
         for (source, _, frame, _), delivery in layout.deliveries.items():
             if source in layout.placed:
-                yield Wait((source, frame), delivery, 0, layout.placed[source].latency_us)
+                yield Lag((source, frame), delivery, 0, layout.placed[source].latency_us)
         for name, task in layout.workload.tasks.items():
             for frame in task.frames:
                 for read in frame.reads:
                     run, grace_us = (name, frame.number), read.periods_back * self._period_us
                     if delivery := layout.delivery(name, read):
-                        yield Wait(delivery, run, delivery.arrival_us - delivery.start_us - grace_us)
+                        yield Lag(delivery, run, delivery.arrival_us - delivery.start_us - grace_us)
                     elif read.source in layout.placed:
-                        yield Wait((read.source, read.frame), run, -grace_us, layout.placed[read.source].latency_us)
+                        yield Lag((read.source, read.frame), run, -grace_us, layout.placed[read.source].latency_us)
 
-    def _for_processors(self) -> Iterator[Wait]:
+    def _for_processors(self) -> Iterator[Lag]:
         for host in self._layout.on:
             for before, turn in successive_turns(self._layout, host):
                 first, second = (before.placed.task.id, before.frame), (turn.placed.task.id, turn.frame)
                 laps_us = (self._starts_us[second] - turn.start_us) - (self._starts_us[first] - before.start_us)
-                yield Wait(first, second, turn.switch_after(before) + laps_us, before.placed.occupancy_us)
+                yield Lag(first, second, turn.switch_after(before) + laps_us, before.placed.occupancy_us)
 
-    def _for_links(self) -> Iterator[Wait]:
+    def _for_links(self) -> Iterator[Lag]:
         """Transfers keep their distance up to the moment that the channel falls idle, so no two newly overlap."""
         period_us = self._period_us
         for link, deliveries in channels(self._layout):
@@ -125,7 +120,7 @@ class Precedence:
             for (first_us, first), (second_us, second) in pairwise(timeline):
                 idle_us = max(idle_us, first_us + microseconds(first.flow_ms))
                 laps_us = (second.start_us - second_us) - (first.start_us - first_us)
-                yield Wait(first, second, min(second_us, idle_us) - first_us + laps_us)
+                yield Lag(first, second, min(second_us, idle_us) - first_us + laps_us)
 
     def _step(self, node: Node) -> Step:
         start_ms = self._starts_us[node] / US_PER_MS

@@ -11,11 +11,12 @@ from ...rules.layout import Placed
 from ...schemas import Board, Hardware, Link, Network, Problem, Processor, Sensor, Total
 from ...schemas.problem import Pin
 from ...schemas.units import US_PER_MS
-from . import phrases
-from .bisection import in_steps
-from .edits import owner, rate_setters, rate_step_hz, with_entry, with_field, with_figure, with_rates_scaled
+from .. import phrases
+from ..bisection import in_steps
+from .edits import rate_setters, rate_step_hz, with_entry, with_field, with_figure, with_rates_scaled
 
 AMPLE_MBPS = 4e7
+SURVIVE = "/survive"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Requirement:
     aim: Total | None = None  # minimising this total lowers what is needed
     detail: Callable[[Problem, list[Network]], str] | None = None  # what these networks ask of it
     bars: Callable[[Layout], str] | None = None  # what better choice it keeps from a mapping, if any
+    itemised: bool = False  # whether its reason lists what the least of its `aim` is the sum of
     editable: bool = True
 
     def waived(self, problem: Problem) -> Problem:
@@ -58,7 +60,7 @@ def of_hardware(problem: Problem, written: Hardware | None) -> Iterator[Requirem
 
 def of_application(problem: Problem, among: Problem) -> Iterator[Requirement]:
     """Those of the problem that bear on the networks of `among`, but for rates."""
-    present = {owner(network) for network in among.application.networks}
+    present = {network.owner for network in among.application.networks}
     for index, network in enumerate(problem.application.networks):
         if network.id in present:
             yield from _of_network(pointer("application", "networks", index), network)
@@ -68,7 +70,7 @@ def of_application(problem: Problem, among: Problem) -> Iterator[Requirement]:
         yield _limit(total, limit)
     if problem.survive:
         subject, changed = "the number of failures to survive", lambda p, count: p.but(survive=round(count))
-        yield Requirement("/survive", subject, problem.survive, "", 0, changed, snap=round)
+        yield Requirement(SURVIVE, subject, problem.survive, "", 0, changed, snap=round)
 
 
 def all_rates(problem: Problem) -> Requirement:
@@ -138,7 +140,8 @@ def _of_network(path: str, network: Network) -> Iterator[Requirement]:
 
     if not network.piece:
         yield from of("same_variant_as", "tie", "", None, detail=lambda *_: "the two must take the same variant")
-    yield from of("processors", "choice of processors", "", None, needed=hosts, detail=phrases.homeless)
+    homeless = partial(phrases.homeless, network.id, network.processors or [], None)
+    yield from of("processors", "choice of processors", "", None, needed=hosts, detail=homeless)
     yield from of(
         "min_accuracy",
         "accuracy floor",
@@ -159,10 +162,8 @@ def _pin(name: str, pin: Pin) -> Requirement:
         copies = (p for task, p in layout.placed.items() if name in (task, p.task.network.id))
         return next(({"processor": placed.processor.id} for placed in copies), None)
 
-    value = pin.model_dump(exclude_none=True)
-    return Requirement(
-        pointer("pinned", name), f"the pin of {name}", value, "", None, changed, needed, detail=phrases.homeless
-    )
+    value, detail = pin.model_dump(exclude_none=True), partial(phrases.homeless, name, [pin.processor], pin.variant)
+    return Requirement(pointer("pinned", name), f"the pin of {name}", value, "", None, changed, needed, detail=detail)
 
 
 def _limit(total: Total, limit: float) -> Requirement:
@@ -182,7 +183,8 @@ def _limit(total: Total, limit: float) -> Requirement:
         changed,
         needed,
         aim=total,
-        detail=phrases.too_little,
+        detail=phrases.run_times if total == "latency_ms" else phrases.too_little,
+        itemised=total != "latency_ms",
     )
 
 

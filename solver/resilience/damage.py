@@ -6,6 +6,7 @@ from math import inf
 from typing import NamedTuple, Self
 
 from ...schemas import Condition, Hardware, Problem
+from ...schemas.closure import reached
 
 
 class Damage(NamedTuple):
@@ -41,12 +42,7 @@ def reachable(hardware: Hardware, hosts: Iterable[str], lost: Collection[str] = 
         for end in link.ends:
             touching[end].append(link.id)
         touching[link.id] += link.ends
-    reached, pending = set(), list(hosts)
-    while pending:
-        if (part := pending.pop()) not in reached and part not in lost:
-            reached.add(part)
-            pending += touching[part]
-    return reached
+    return reached(hosts, lambda part: () if part in lost else touching[part]).difference(lost)
 
 
 def _stranded(problem: Problem, lost: set[str]) -> set[str]:
@@ -54,5 +50,5 @@ def _stranded(problem: Problem, lost: set[str]) -> set[str]:
     hardware, application = problem.hardware, problem.application
     if any(all(given.previous for given in network.inputs) for network in application.networks):
         return set()
-    reached = reachable(hardware, (sensor.at for sensor in application.sensors), lost)
-    return {part.id for part in (*hardware.processors, *hardware.routers, *hardware.links)} - reached
+    fed = reachable(hardware, (sensor.at for sensor in application.sensors), lost)
+    return {part.id for part in (*hardware.processors, *hardware.routers, *hardware.links)} - fed

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ...schemas import Fallback, Mapping, Problem, Workload
-from ..trials import Trials, greatest
+from ..bisection import greatest
+from ..trials import Trials
 from .needs import MOST_ALTERNATIVES, Needs
 from .wishes import Granted, Wish, Wishes, keeping
 
@@ -24,9 +25,11 @@ class Degradation:
         self.refused = set(refused)
         self._found: dict[Granted, Mapping] = {}
 
-    def least_conceded(self) -> tuple[Granted, Mapping | None]:
-        """The wishes granted and some mapping for them, given that the whole problem is proved infeasible."""
-        self.refused.add(self.wishes.everything)
+    def least_conceded(self, refuted: bool) -> tuple[Granted, Mapping | None]:
+        """The wishes granted and some mapping for them. The whole problem is `refuted`, or time ran out on it."""
+        if refuted:
+            self.refused.add(self.wishes.everything)
+        self._trials.all_proved &= refuted
         ranked = [name for name in self._needs.by_importance() if name not in self._blind]
         if not (names := greatest(ranked, lambda names: self._way_to_run(names) is not None)):
             return frozenset(), None

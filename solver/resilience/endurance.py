@@ -13,8 +13,8 @@ Parts = frozenset[str]
 
 
 class Verdict(NamedTuple):
-    fatal: tuple[str, ...] | None  # a failure that the parts do not survive
-    needed: Parts  # if there is none, some of them that are enough
+    fatal: tuple[str, ...] | None  # a failure that the parts do not survive: empty if they fall short in health
+    needed: Parts  # if that is None, some of them that are enough
 
 
 class Endurance:
@@ -39,6 +39,14 @@ class Endurance:
                 return deeper
             needed |= deeper.needed
         return Verdict(None, needed)
+
+    def weak_points(self) -> list[tuple[str, ...]]:
+        """Failures that even all the parts are proved not to survive. The first part of each is then taken to hold."""
+        parts, found = frozenset(self._problem.hardware.parts()), []
+        while (fatal := self.verdict(parts).fatal) and self.are_too_few(self.left(parts, fatal)):
+            found.append(fatal)
+            self._fallible.remove(fatal[0])
+        return found
 
     def left(self, parts: Parts, down: tuple[str, ...]) -> Parts:
         return parts - self._problem.hardware.lost_with(down)

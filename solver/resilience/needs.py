@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from ...schemas import Application, Hardware, Network
+from ...schemas.closure import reached
 from ...schemas.rates import asked_rates_hz, in_order
 
 MOST_ALTERNATIVES = 64
@@ -46,12 +47,7 @@ class Needs:
         return self.stopped_by({s.at for s in self.application.sensors} - {p.id for p in hardware.processors})
 
     def with_required(self, names: Iterable[str]) -> frozenset[str]:
-        found, pending = set(), list(names)
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += self.required.get(name, ())
-        return frozenset(found)
+        return frozenset(reached(names, lambda name: self.required.get(name, ())))
 
     def ways_to_run(self, names: Iterable[str], gone: Collection[str]) -> list[frozenset[str]]:
         """The least sets of sensors and networks in which these can run: one, unless one has only optional inputs."""
@@ -83,5 +79,5 @@ class Needs:
             return network.id not in vital, -network.priority, load
 
         # The earlier pieces of a model are of no use without the last, which needs them.
-        wholes = (network for network in self.networks.values() if not network.piece or network.piece.of == network.id)
+        wholes = (network for network in self.networks.values() if network.owner == network.id)
         return [network.id for network in sorted(wholes, key=rank)]

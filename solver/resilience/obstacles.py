@@ -4,7 +4,7 @@ from ...rules.placement import capacities, demand, exceeds
 from ...schemas import Fallback, Network, Problem, Processor, Variant
 from ...schemas.conditions import lowest_rates_hz
 from ...schemas.units import MS_PER_S
-from ..explain.phrases import CAPACITIES, listed, quantity, ways_to_run
+from ..phrases import CAPACITIES, duration, frame_ms, listed, placings, quantity
 from .damage import reachable
 from .needs import Needs
 
@@ -39,7 +39,7 @@ def plain_causes(problem: Problem, fallback: Fallback) -> dict[str, str]:
 def _obstacle(problem: Problem, network: Network, peers: dict[str, str], lowest_hz: float | None) -> str | None:
     """`peers` are the hosts of its sensors and readers. None if nothing plain would stop it, were it alone."""
     floor = min(network.min_accuracy, 1 if network.fallback_accuracy is None else network.fallback_accuracy)
-    if not (ways := ways_to_run(problem, network.but(min_accuracy=floor))):
+    if not (ways := placings(problem, network.but(min_accuracy=floor))):
         return "no processor that is left can run it"
     for peer, at in peers.items():
         within_reach = reachable(problem.hardware, [at])
@@ -70,7 +70,7 @@ def _too_large(variant: Variant, processor: Processor) -> str | None:
 
 
 def _too_slow(network: Network, variant: Variant, host: str, allowed_ms: float | None) -> str | None:
-    latency_ms = variant.latency_ms[host]
+    once_ms, latency_ms = variant.latency_ms[host], frame_ms(network, variant, host)
     late = network.deadline_ms is not None and exceeds(latency_ms, network.deadline_ms)
-    behind = allowed_ms is not None and exceeds(variant.occupancy_ms.get(host, latency_ms), allowed_ms)
-    return f"{quantity(latency_ms, 'ms')} on {host} is too slow" if late or behind else None
+    behind = allowed_ms is not None and exceeds(variant.occupancy_ms.get(host, once_ms), allowed_ms)
+    return f"{duration(network, latency_ms)} on {host} is too slow" if late or behind else None

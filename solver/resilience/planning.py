@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from math import inf
 from threading import Event
 
-from ...rules import check_fallback
-from ...schemas import Condition, Fallback, Mapping, Problem, Total
+from ...rules import check_fallback, totals_of
+from ...schemas import Condition, Fallback, Mapping, Problem
 from ...schemas.conditions import condition_of, falling_back
-from ...schemas.problem import Pin
 from ..trials import Trials
 from .cases import Case, foreseen
 from .damage import Damage
 from .degradation import Degradation
 from .obstacles import plain_causes
-from .precedents import Known, Precedents, bounded, reaches
+from .precedents import Known, Precedents
+from .repair import Repair
 from .switching import Preloads
 from .symmetry import Shape
-
-TIE_BREAK_SHARE = 0.05  # of the time limit, to look for an equally good mapping that moves fewer networks
 
 
 class FallbackPlanner:
@@ -43,13 +40,15 @@ class FallbackPlanner:
         # With pins or spares the mapping answers another question than its fallbacks do, and proves nothing of them.
         comparable = not problem.pinned and not problem.survive
         self._never_whole = comparable and mapping.status == "infeasible"
-        if comparable and mapping.found:
-            self._known.append(Known(Damage.of(problem, Condition()), Fallback.of(mapping)))
+        if mapping.found:
+            running = Fallback.of(mapping) if comparable else self._restated()
+            self._known.append(Known(Damage.of(problem, Condition()), running))
         for fallback in stored:
             damage = Damage.of(problem, condition_of(problem, fallback.down, fallback.scenarios))
             self._known.append(Known(damage, fallback))
             self._done.add(Case.of(fallback.down, fallback.scenarios))
             self._preloads.restore(fallback)
+        self._lacks_bound = not comparable if mapping.found else not self._known
 
     def pending(self) -> Iterator[Fallback]:
         """The foreseen fallbacks that are not stored: few parts down first, then those that hurt, then the milder."""
@@ -69,8 +68,8 @@ class FallbackPlanner:
         """The checked fallback for any failure, foreseen or not."""
         case = Case.of(down, scenarios)
         condition = condition_of(self._problem, *case)
-        if not self._known and any(case):
-            self._plan(falling_back(self._problem, self._mapping, Condition()), Condition())  # a bound for all others
+        if self._lacks_bound:
+            self._solve_in_health()
         problem = falling_back(self._problem, self._mapping, condition)
         plan = self._plan(problem, condition)
         fallback = plan.but(
@@ -86,6 +85,20 @@ class FallbackPlanner:
         self._done.add(case)
         return fallback
 
+    def _restated(self) -> Fallback:
+        """The mapping with a fallback's totals and objective, and nothing proved."""
+        problem, running = falling_back(self._problem, self._mapping, Condition()), self._mapping.but(spares=None)
+        totals = totals_of(problem, running)
+        return Fallback.of(running).but(
+            status="feasible", totals=totals, objective=problem.objective_of(totals), bound=0
+        )
+
+    def _solve_in_health(self) -> None:
+        """Its bound holds for all the failures, and its answer for many."""
+        self._lacks_bound = False
+        problem, damage = falling_back(self._problem, self._mapping, Condition()), Damage.of(self._problem, Condition())
+        self._known.append(self._solved(problem, damage, Precedents(self._known, problem, damage, self._mapping)))
+
     def _plan(self, problem: Problem, condition: Condition) -> Fallback:
         damage = Damage.of(self._problem, condition)
         precedents = Precedents(self._known, problem, damage, self._mapping)
@@ -94,56 +107,40 @@ class FallbackPlanner:
         shape = Shape(problem, damage.lost)
         alike = (shape.translated(fallback, other, self._mapping) for other, fallback in self._shapes[shape.key])
         if twin := next(filter(None, alike), None):
-            known = Known(damage, self._calmer(problem, damage, twin) if twin.complete else twin)
+            known = Known(damage, self._repair(problem, damage).calmed(twin) if twin.complete else twin)
         else:
-            known = self._whole(problem, damage, precedents) or self._degraded(problem, damage, precedents)
+            known = self._solved(problem, damage, precedents)
             known = known._replace(fallback=shape.steadied(known.fallback, self._mapping))
             self._shapes[shape.key].append((shape, known.fallback))
         self._known.append(known)
         return known.fallback
 
-    def _whole(self, problem: Problem, damage: Damage, precedents: Precedents) -> Known | None:
-        """None only if it is proved that not everything fits."""
+    def _solved(self, problem: Problem, damage: Damage, precedents: Precedents) -> Known:
         if precedents.rule_out_the_whole() or (self._never_whole and not damage.condition.bandwidth):
-            return None
-        best, bound = precedents.best, precedents.bound
-        if not (best and reaches(best, bound)):
-            solved = self._trials().best(problem, best or self._mapping, bound, share=1)
-            if solved.status == "infeasible":
-                return None
-            bound = max(bound, solved.bound or 0)
-            if not best or (solved.found and reaches(solved, best.objective or 0)):
-                best = Fallback.of(solved)
-        return Known(damage, self._calmer(problem, damage, bounded(best, bound)) if best.found else best)
+            return self._degraded(problem, damage, precedents, refuted=True)
+        whole = self._repair(problem, damage).solve(precedents.best, precedents.bound)
+        if whole.found:
+            return Known(damage, whole)
+        degraded = self._degraded(problem, damage, precedents, refuted=whole.proved)
+        return degraded if whole.proved or degraded.fallback.found else Known(damage, whole)
 
-    def _degraded(self, problem: Problem, damage: Damage, precedents: Precedents) -> Known:
+    def _degraded(self, problem: Problem, damage: Damage, precedents: Precedents, refuted: bool) -> Known:
+        """Unless the whole is `refuted`, time ran out on it, and what concedes anything is not called optimal."""
         trials = self._trials()
         degradation = Degradation(problem, trials, self._mapping, precedents.refused)
-        granted, some = degradation.least_conceded()
+        granted, some = degradation.least_conceded(refuted)
         if some is None:
             kept = Mapping(status="infeasible" if trials.all_proved else "unknown")
         else:
-            conceded = degradation.wishes.problem_with(granted)
-            best = self._trials().best(conceded, some, share=1)
-            kept = self._calmer(conceded, damage, Fallback.of(best if best.found else some))
-        return Known(damage, degradation.described(granted, kept), frozenset(degradation.refused))
+            best = self._repair(degradation.wishes.problem_with(granted), damage).solve(hint=some)
+            kept = best if best.found else some
+        fallback = degradation.described(granted, kept)
+        if fallback.found and not fallback.complete and not refuted:
+            fallback = fallback.but(status="feasible")
+        return Known(damage, fallback, frozenset(degradation.refused), refuted)
 
-    def _calmer(self, problem: Problem, damage: Damage, fallback: Fallback) -> Fallback:
-        """One that is as good and moves only the networks whose processors are lost, if there is one."""
-        hosts = {processor.id for processor in problem.hardware.processors} - damage.lost
-        homes = {task: placed.processor for task, placed in self._mapping.placements.items()}
-        pins = {task: Pin(processor=homes[task]) for task in fallback.placements if homes.get(task) in hosts}
-        if pins.keys().isdisjoint(fallback.moved_from(self._mapping)):
-            return fallback
-        bound = fallback.bound or 0
-        # Capping the totals lets the solver dismiss a worse placement without optimising it.
-        counted: list[Total] = [*(total for total, weight in problem.weights.items() if weight), "accuracy_loss"]
-        caps = {t: min(fallback.totals[t], problem.limits.get(t, inf)) for t in counted}
-        calm = self._trials().best(
-            problem.but(pinned=pins, limits=problem.limits | caps), self._mapping, bound, TIE_BREAK_SHARE
-        )
-        as_good = calm.found and reaches(calm, bound if fallback.proved else fallback.objective or 0)
-        return bounded(Fallback.of(calm), bound) if as_good else fallback
+    def _repair(self, problem: Problem, damage: Damage) -> Repair:
+        return Repair(problem, damage.lost, self._mapping, self._trials)
 
     def _trials(self) -> Trials:
         return Trials(self._problem.time_limit_s, workers=self._workers, stop=self._stop)

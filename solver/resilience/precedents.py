@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...rules import Violation, check
 from ...rules.checker import OPTIMALITY_GAP
@@ -12,12 +12,18 @@ from .damage import Damage
 from .wishes import Granted
 
 MOST_MAPPINGS_TRIED = 8
+AnyMapping = TypeVar("AnyMapping", bound=Mapping)
 
 
 class Known(NamedTuple):
     damage: Damage
     fallback: Fallback
     refused: frozenset[Granted] = frozenset()  # what its degradation proved infeasible
+    refuted: bool = False  # whether it was proved that not everything fits, which a proved status also shows
+
+    @property
+    def must_concede(self) -> bool:
+        return self.refuted or (self.fallback.proved and not self.fallback.complete)
 
 
 class Precedents:
@@ -29,15 +35,13 @@ class Precedents:
         self.bound = max((each.fallback.bound or 0 for each in self._milder if each.fallback.complete), default=0.0)
 
     def standing(self) -> Fallback | None:
-        """The answer to a milder failure that is still valid, or if that is unproved a better one found since."""
+        """The first answer to a milder failure that is still valid. A better one is no reason to leave it."""
         standing = next((each.fallback for each in self._milder if self._stands(each)), None)
-        if standing and not standing.proved and self.best and not reaches(standing, self.best.objective or 0):
-            return bounded(self.best, self.bound)
-        return standing
+        return bounded(standing, self.bound) if standing and standing.complete else standing
 
     def rule_out_the_whole(self) -> bool:
         blinded = any(sensor.at in self._damage.lost for sensor in self._problem.application.sensors)
-        return blinded or any(each.fallback.given_up or each.fallback.reduced for each in self._milder)
+        return blinded or any(each.must_concede for each in self._milder)
 
     @property
     def refused(self) -> set[Granted]:
@@ -74,7 +78,7 @@ def reaches(mapping: Mapping, bound: float) -> bool:
     return (mapping.objective or 0) * (1 - OPTIMALITY_GAP) <= bound
 
 
-def bounded(fallback: Fallback, bound: float) -> Fallback:
+def bounded(mapping: AnyMapping, bound: float) -> AnyMapping:
     """A mapping, wherever it was found, with what is proved of the problem at hand."""
-    status = "optimal" if reaches(fallback, bound) else "feasible"
-    return fallback.but(status=status, bound=min(bound, fallback.objective or 0))
+    status = "optimal" if reaches(mapping, bound) else "feasible"
+    return mapping.but(status=status, bound=min(bound, mapping.objective or 0))

@@ -9,13 +9,13 @@ from ...schemas.answer import OnBoard
 from ...schemas.conditions import running_weights
 from ...schemas.problem import CARRIED_TOTALS
 from ...schemas.reports import Impact, ResilienceReport
-from .cases import MOST_CASES, foreseen
+from .cases import MOST_CASES, is_capped
 from .needs import Needs, essential
 
 
 def on_board(problem: Problem, mapping: Mapping, fallbacks: Iterable[Fallback]) -> OnBoard:
     """All the parts that the mapping and these fallbacks use."""
-    names = {*mapping.parts, *(mapping.spares or ()), *(part for fallback in fallbacks for part in fallback.parts)}
+    names = {*mapping.carried, *(part for fallback in fallbacks for part in fallback.parts)}
     parts = [part for name, part in problem.hardware.parts().items() if name in names]
     bought = [part for part in parts if part.id not in problem.owned]
     return OnBoard(
@@ -32,13 +32,13 @@ def on_board(problem: Problem, mapping: Mapping, fallbacks: Iterable[Fallback]) 
 def caveats(problem: Problem) -> list[str]:
     """What a reader of the answer should know about the fallbacks to come."""
     notes = []
-    if len(foreseen(problem)) == MOST_CASES:
+    if is_capped(problem):
         notes.append(f"Only the first {MOST_CASES:,} fallbacks are prepared. The rest are solved when asked for.")
     needs, vital, hardware = Needs(problem.application), set(essential(problem.application)), problem.hardware
     fallible = [part.id for part in (*hardware.processors, *hardware.boards) if part.can_fail and problem.survive]
     if hosts := [part for part in fallible if vital & needs.stopped_by(hardware.within([part]))]:
         notes.append(
-            f"Losing {' or '.join(hosts)} loses sensors, and no spare keeps the networks that need them running."
+            f"`survive` excuses the networks whose sensors are lost with {' or '.join(hosts)}: no spare can save them."
         )
     return notes
 
@@ -53,7 +53,8 @@ def report(problem: Problem, mapping: Mapping, fallbacks: Sequence[Fallback]) ->
         return not sighted or (fallback.found and sighted.isdisjoint(fallback.given_up))
 
     fatal = [f for f in failures if len(f.down) == 1 and f.status != "unknown" and not vital.isdisjoint(f.given_up)]
-    felt = [f for f in fallbacks if not f.complete or (f.placements, f.parts) != (mapping.placements, mapping.parts)]
+    running = mapping.placements, set(mapping.parts)
+    felt = [f for f in fallbacks if not f.complete or (f.placements, set(f.parts)) != running]
     priority = {network.id: network.priority for network in problem.application.networks}
 
     def harm(impact: Impact) -> tuple[float, ...]:
@@ -83,6 +84,6 @@ def _impact(problem: Problem, mapping: Mapping, fallback: Fallback) -> Impact:
     change = None
     if fallback.complete and mapping.found:
         weights = problem.weights if mapping.spares is None else running_weights(problem)
-        change = sum(weight * (fallback.totals[t] - mapping.totals[t]) for t, weight in weights.items() if weight)
+        change = sum(weight * (fallback.totals[t] - mapping.totals[t]) for t, weight in weights.items())
     shared = {name: getattr(fallback, name) for name in ("down", "scenarios", "status", "moved", "reduced", "given_up")}
     return Impact(**shared, objective_change=change, switch_ms=fallback.switch.time_ms if fallback.switch else None)

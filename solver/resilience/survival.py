@@ -14,8 +14,10 @@ from ...rules.checker import OPTIMALITY_GAP
 from ...schemas import Board, Mapping, Problem
 from ...schemas.conditions import confined, running_weights
 from ...schemas.problem import CARRIED_TOTALS
-from ..trials import Trials, greatest
+from ..bisection import greatest
+from ..trials import Trials
 from .endurance import Endurance, Parts
+from .precedents import bounded
 from .selection import Selection
 
 SEARCH_SHARE = 0.8  # of the time. The rest is for the best mapping on the parts that are chosen.
@@ -45,10 +47,7 @@ def survive(
         bound = min(bound, design.bound)
     if best is None:
         return Mapping(status="infeasible" if bound == inf else "unknown")
-    mapping = best.polished(None if first_found else overall)
-    objective = mapping.objective or 0.0
-    proved = objective * (1 - OPTIMALITY_GAP) <= bound
-    mapping = mapping.but(status="optimal" if proved else "feasible", bound=min(bound, objective))
+    mapping = bounded(best.polished(None if first_found else overall), bound)
     check(problem, mapping)
     return mapping
 
@@ -62,7 +61,7 @@ class Design:
         self._selection = selection = Selection(problem)
         self._parts = problem.hardware.parts()
         self._by_price = sorted(self._parts, key=lambda name: (selection.prices[name], selection.burdens[name]))
-        self._running_counts = any(weight and total not in CARRIED_TOTALS for total, weight in problem.weights.items())
+        self._running_counts = any(total not in CARRIED_TOTALS for total in problem.weights)
         self._mappings: list[Mapping] = []
         self.best: Mapping | None = None
         self.objective, self.bound = inf, 0.0
@@ -88,7 +87,7 @@ class Design:
     def polished(self, trials: Trials | None) -> Mapping:
         """The best design, with the best mapping on its parts even where the objective does not ask for one."""
         assert self.best
-        parts = frozenset([*self.best.parts, *(self.best.spares or ())])
+        parts = frozenset(self.best.carried)
         # The engines of a board come with it, and cost nothing more.
         for board in self._problem.hardware.boards:
             free = (p for p in board.parts if not any(self._parts[p].figure(total) for total in CARRIED_TOTALS))
@@ -173,7 +172,7 @@ class Design:
     def _carrying(self, mapping: Mapping, parts: Parts) -> Mapping:
         mapping = mapping.but(spares=[name for name in self._parts if name in parts and name not in mapping.parts])
         totals = totals_of(self._problem, mapping)
-        return mapping.but(totals=totals, objective=sum(w * totals[t] for t, w in self._problem.weights.items() if w))
+        return mapping.but(totals=totals, objective=self._problem.objective_of(totals))
 
 
 def _has_slow_modes(problem: Problem) -> bool:

@@ -86,11 +86,17 @@ class Preloads:
         return found
 
     def _has_room(self, resident: Resident, variant: Variant) -> bool:
-        return resident.processor in self._mapping.parts and all(
+        return self._has_power(resident.processor) and all(
             self._used[holder.id][capacity] + demand(variant, capacity) <= available
             for holder in self._holders[resident.processor]
             for capacity, available in capacities(holder).items()
         )
+
+    def _has_power(self, name: str) -> bool:
+        """Whether its memory is on while the mapping runs. An engine with none of its own uses its board's."""
+        processor, *boards = self._holders[name]
+        shared = [] if capacities(processor) else [board.id for board in boards if board.memory_mib is not None]
+        return any(part in self._mapping.parts for part in (name, *shared))
 
     def _preload(self, resident: Resident, variant: Variant) -> None:
         self._waiting.add(resident)

@@ -190,8 +190,11 @@ def test_a_lower_floor_is_no_fix_while_the_drop_forbids_it_too(planner):
     answer = mapped(min_accuracy=0.999, max_accuracy_drop=0.001)
     assert not [fix for fix in answer.fixes if "accuracy" in fix.path]
     assert any("min_accuracy" in note and "max_accuracy_drop" in note for note in answer.notes)
-    (fix,) = [fix for fix in mapped(max_accuracy_drop=0.001).fixes if fix.path.endswith("/max_accuracy_drop")]
+    strict = mapped(max_accuracy_drop=0.001)
+    (fix,) = [fix for fix in strict.fixes if fix.path.endswith("/max_accuracy_drop")]
     assert mapped(max_accuracy_drop=fix.value).found
+    for headroom in planner.ask(strict.id).highest_rate(), planner.ask(strict.id).most_streams():
+        assert [reason.path for reason in headroom.reasons if "accuracy" in reason.path] == [fix.path]
 
 
 def test_a_pin_on_a_variant_that_the_model_lacks_is_bad_input(planner):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from fatbit.planner import Planner, selector
-from fatbit.rules import fits
+from fatbit.rules import totals_of
 from fatbit.runtime import open_bundle
 from fatbit.schemas import InputError
 from fatbit.schemas.methods import Options
@@ -19,7 +19,7 @@ def test_a_selector_learns_the_solvers_answers_and_ships_in_the_bundle(tmp_path,
     bundle = open_bundle(planner.bundle(answer.id, selector=planner.selector(answer.id, 250)))
     learned, trial = bundle.selector, bundle.selector.trial
     assert learned.weight_bits <= 4
-    assert all(fits(bundle.problem, plan) and {*plan.parts} <= {*answer.on_board.parts} for plan in learned.plans)
+    assert all(totals_of(bundle.problem, plan) and {*plan.parts} <= {*answer.on_board.parts} for plan in learned.plans)
     assert trial.conditions > 15
     assert trial.search.valid == trial.with_search.valid >= max(trial.table.valid, trial.selector.valid)
     assert trial.selector.valid > 0.85

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from fatbit.rules import Layout, Violation, check, fits, totals_of
+from fatbit.rules import Layout, Violation, check, totals_of
 from fatbit.schemas import Condition, Mapping, Placement, Run, Schedule, Transfer
 from fatbit.schemas.conditions import under
 from tests.solver.systems import link, network, processor, sensor, star, system, variant
@@ -23,6 +23,14 @@ def mapping(runs, transfers=(), **fields):
 
 def sent(source, to, route, start_ms, frame=0, reader=None):
     return Transfer(source=source, to=to, route=route.split(), start_ms=start_ms, frame=frame, reader=reader)
+
+
+def fits(problem, candidate):
+    try:
+        totals_of(problem, candidate)
+    except Violation:
+        return False
+    return True
 
 
 def forbids(problem, candidate, words):

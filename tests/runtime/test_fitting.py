@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from fatbit.rules import fits, totals_of
+from fatbit.rules import Violation, totals_of
 from fatbit.runtime.fitting import Fit, Repertoire, Sieve
 from fatbit.schemas import Condition, Fallback
 from fatbit.schemas.conditions import under
@@ -42,8 +42,9 @@ def test_it_passes_what_the_rules_pass_with_the_same_totals(seed):
         if totals:
             assert totals == pytest.approx(totals_of(left, timed))
             assert sieve.passing(set(), condition) == [0]
-        else:
-            assert timed is None or not fits(left, timed)
+        elif timed:
+            with pytest.raises(Violation):
+                totals_of(left, timed)
     assert verdicts == {True, False}
 
 

@@ -7,6 +7,7 @@ from fatbit.schemas import Hardware, Mapping, Problem
 from fatbit.schemas.consistency import check_problem
 from fatbit.solver import search, solve
 from fatbit.solver.explain import conflict
+from fatbit.solver.resilience.survival import survive
 from tests.solver.exhaustive import optimum
 from tests.solver.systems import link, network, processor, sensor, star, system, variant
 from tests.solver.tiny import problems, seeded
@@ -113,3 +114,53 @@ def test_out_of_time_the_reasons_are_not_called_minimal(monkeypatch):
     assert "/application/networks/1/deadline_ms" in [reason.path for reason in found.reasons]
     assert found.fixes == []
     assert "may be needless" in found.notes[0]
+
+
+def messages(problem):
+    return [reason.message for reason in conflict(problem, spent_s=10).reasons]
+
+
+def test_a_limit_lists_what_the_least_is_made_of():
+    spokes = [processor("npu", mass_g=115), processor("gpu", mass_g=300)]
+    problem = star([network("x", {"npu": 1, "gpu": 1})], spokes, processor("host", mass_g=180), limits={"mass_g": 250})
+    assert messages(problem) == [
+        "The limit on mass is 250 g; that is too little for x: the least is 295 g, from host (180 g) and npu (115 g)."
+    ]
+
+
+def test_a_time_counts_every_run_of_a_frame():
+    problem = star([network("x", {"host": 2}, runs_per_frame=16, deadline_ms=20)], [])
+    assert messages(problem) == ["The deadline of x is 20 ms; at best, x takes 32 ms for its 16 runs a frame."]
+
+
+@pytest.mark.parametrize(
+    ("precision", "cause"),
+    [("int4", "it is in int8, and npu holds only int4"), ("fp16", "no latency is known for it in int8 on npu")],
+)
+def test_a_pin_on_one_stream_says_why_it_cannot_run_there(precision, cause):
+    spokes, pinned = [processor("npu", precisions={precision: {}})], {"x[1]": {"processor": "npu"}}
+    problem = star([network("x", {"host": 1})], spokes, sensors=[sensor(streams=2)], pinned=pinned)
+    assert messages(problem) == [f"The pin of x[1] is npu; x cannot run there: {cause}."]
+
+
+def behind_a_hub(*networks, cable_can_fail=False):
+    links = [link("host", "hub", can_fail=cable_can_fail), link("hub", "a"), link("hub", "b")]
+    processors = [processor(name) for name in ("host", "a", "b")]
+    return system(processors, list(networks), links, routers=[{"id": "hub"}], survive=1)
+
+
+def test_a_failure_that_no_design_survives_is_named_and_may_be_accepted():
+    problem = behind_a_hub(network("x", {"a": 1, "b": 1}))
+    found = conflict(problem, spent_s=10)
+    assert found.reasons[0].message.endswith("no choice of parts survives the loss of hub.")
+    assert {fix.path: fix.value for fix in found.fixes} == {"/survive": 0, "/hardware/routers/0/can_fail": False}
+    assert survive(fixed(problem, "/hardware/routers/0/can_fail", False)).found
+
+    found = conflict(behind_a_hub(network("x", {"a": 1, "b": 1}), cable_can_fail=True), spent_s=10)
+    assert [fix.path for fix in found.fixes] == ["/survive"]
+    assert found.notes == ["It fits with `can_fail: false` on host-hub and hub, if you accept that risk."]
+
+
+def test_a_network_that_need_not_survive_is_not_blamed_for_failing_to():
+    problem = behind_a_hub(network("extra", {"a": 1}), network("vital", {"host": 9}, essential=True, deadline_ms=5))
+    assert [reason.path for reason in conflict(problem, spent_s=10).reasons] == ["/application/networks/1/deadline_ms"]

@@ -57,9 +57,12 @@ def test_why_not_gives_the_price_or_the_obstacle():
     problem, mapping = pipeline(), solve(pipeline())
     dearer = why_not(problem, mapping, "see", "gpu")
     assert (dearer.objective_change, dearer.moved) == (approx(1.25), ["see"])
-    assert why_not(problem, mapping, "see", "host").other.status == "infeasible"
-    assert "takes 90 ms" in why_not(problem, mapping, "see", "host").message
-    assert "impossible" in why_not(problem, mapping, "act", "gpu").message
+    assert "as far as was found" not in dearer.message
+    assert "as far as was found" in why_not(problem, mapping.but(status="feasible", bound=0), "see", "gpu").message
+    slow = why_not(problem, mapping, "see", "host")
+    assert (slow.other.status, slow.message) == ("infeasible", "see on host is infeasible.")
+    assert "takes 90 ms" in slow.reasons[0].message
+    assert "impossible: no latency is known" in why_not(problem, mapping, "act", "gpu").message
     with pytest.raises(InputError, match="Did you mean 'gpu'"):
         why_not(problem, mapping, "see", "gpu0")
 

@@ -7,11 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from fatbit.schemas import Mapping, Problem, Scenario
+from fatbit.schemas import Condition, Mapping, Problem, Scenario
 from fatbit.schemas.conditions import conceding, condition_of, falling_back
+from fatbit.schemas.problem import Pin
 from fatbit.solver import search, solve
 from fatbit.solver.resilience import MOST_CASES, Case, caveats, foreseen, on_board, report
+from fatbit.solver.resilience.damage import Damage
 from fatbit.solver.resilience.planning import FallbackPlanner
+from fatbit.solver.resilience.precedents import Known
 from tests.solver.exhaustive import optimum
 from tests.solver.systems import link, network, processor, sensor, star, system, variant
 from tests.solver.tiny import problems, seeded
@@ -70,6 +73,10 @@ def test_foreseen_cases_stop_at_the_cap_and_say_so():
     problem = star([network("x", {"host": 1})], [processor(f"p{i}") for i in range(40)], fallbacks={"depth": 10})
     assert len(foreseen(problem)) == MOST_CASES
     assert "first 2,000" in caveats(problem)[0]
+    exactly = star([network("x", {"host": 1})], [processor(f"p{i}") for i in range(MOST_CASES // 2)])
+    host, *spokes = exactly.hardware.processors
+    exactly = exactly.but(hardware=exactly.hardware.but(processors=[host.but(can_fail=False), *spokes]))
+    assert (len(foreseen(exactly)), caveats(exactly)) == (MOST_CASES, [])
 
 
 def test_counting_fallbacks_loads_no_solver():
@@ -102,17 +109,78 @@ def test_a_stopped_planner_yields_nothing_half_solved():
     assert list(FallbackPlanner(problem, solve(problem), stop=stop).pending()) == []
 
 
-def test_fallbacks_ignore_pins_and_need_no_mapping():
-    spokes = [processor("npu"), processor("gpu")]
-    problem = star([network("x", {"host": 20, "npu": 1, "gpu": 4})], spokes, pinned={"x": {"processor": "host"}})
-    assert without(problem, "gpu").placements["x"].processor == "npu"
+def test_pins_hold_until_the_mapping_is_hit_and_fallbacks_need_no_mapping():
+    spokes = [processor(name) for name in ("npu", "gpu", "dsp")]
+    problem = star([network("x", {"npu": 1, "gpu": 4, "dsp": 8})], spokes, pinned={"x": {"processor": "dsp"}})
+    harmless = without(problem, "gpu")
+    assert (harmless.moved, harmless.status, harmless.bound) == ([], "feasible", approx(0.025))
+    assert without(problem, "dsp").placements["x"].processor == "npu"
     assert FallbackPlanner(problem, Mapping(status="unknown")).solve(["npu"]).objective == approx(0.1)
 
 
-def test_nothing_is_conceded_without_proof(monkeypatch):
+def unproved(problem, **hosts):
+    """A mapping with these hosts, of which nothing is proved."""
+    pins = {name: Pin(processor=host) for name, host in hosts.items()}
+    return solve(problem.but(pinned=pins)).but(status="feasible", bound=0)
+
+
+def time_out(monkeypatch, when, finding=False):
+    """Those solves prove nothing, and unless `finding` find nothing."""
+
+    def hasty(problem, **terms):
+        if not when(problem):
+            return solve(problem, **terms)
+        return solve(problem, **terms).but(status="feasible", bound=0) if finding else Mapping(status="unknown")
+
+    monkeypatch.setattr(search, "solve", hasty)
+
+
+def two_networks(y_on_dsp_ms):
+    networks = [network("x", {"npu": 10, "host": 20}), network("y", {"gpu": 10, "dsp": y_on_dsp_ms})]
+    problem = star(networks, [processor(name) for name in ("npu", "gpu", "dsp", "idle")])
+    return problem, unproved(problem, x="npu", y="gpu")
+
+
+def test_losing_an_idle_part_moves_nothing_though_a_better_plan_is_known():
+    problem = star([network("x", {"npu": 9, "gpu": 1})], [processor(name) for name in ("npu", "gpu", "idle")])
+    planner = FallbackPlanner(problem, unproved(problem, x="npu"))
+    assert planner.solve(["npu"]).placements["x"].processor == "gpu"
+    assert planner.solve(["idle"]).moved == []
+
+
+@pytest.mark.parametrize(
+    ("y_on_dsp_ms", "proving", "status", "moved"),
+    [(9.98, False, "feasible", ["x"]), (9.9, False, "feasible", ["x", "y"]), (9.98, True, "optimal", ["x", "y"])],
+)
+def test_a_survivor_moves_only_for_a_proved_optimum_or_a_real_gain(monkeypatch, y_on_dsp_ms, proving, status, moved):
+    problem, mapping = two_networks(y_on_dsp_ms)
+    time_out(monkeypatch, lambda _: not proving, finding=True)
+    fallback = FallbackPlanner(problem, mapping).solve(["npu"])
+    assert (fallback.status, sorted(fallback.moved)) == (status, moved)
+
+
+@pytest.mark.parametrize("status", ["feasible", "optimal"])
+def test_a_repair_serves_when_the_free_solve_finds_nothing_and_its_bound_is_not_passed_on(monkeypatch, status):
+    problem, mapping = two_networks(5)
+    time_out(monkeypatch, lambda problem: not problem.pinned)
+    fallback = FallbackPlanner(problem, mapping.but(status=status)).solve(["npu"])
+    assert (fallback.status, fallback.complete, fallback.moved, fallback.bound) == ("feasible", True, ["x"], 0)
+
+
+def test_a_fallback_that_times_out_keeps_what_it_can_and_proves_nothing_of_others(monkeypatch):
+    problem = crowded(network("x", {"host": 10}, priority=2), network("y", {"host": 10}))
+    mapping = solve(problem)
+    time_out(monkeypatch, lambda problem: len(problem.application.networks) == 2)
+    hasty = FallbackPlanner(problem, mapping).solve(["npu"])
+    assert (hasty.status, hasty.given_up, list(hasty.placements)) == ("feasible", ["y"], ["x"])
+    assert hasty.why == {"y": "y is given up: no room for it was found in time."}
+    assert not Known(Damage.of(problem, Condition(down=["npu"])), hasty).must_concede
+
+
+def test_a_fallback_that_finds_nothing_in_time_is_unknown(monkeypatch):
     problem = star([network("x", {"host": 20, "npu": 1})], [processor("npu")])
     mapping = solve(problem)
-    monkeypatch.setattr(search, "solve", lambda *_, **__: Mapping(status="unknown"))
+    time_out(monkeypatch, lambda _: True)
     fallback = FallbackPlanner(problem, mapping).solve(["npu"])
     assert (fallback.status, fallback.given_up) == ("unknown", [])
 
@@ -222,6 +290,20 @@ def test_spare_memory_is_preloaded_once_and_the_rest_is_timed():
     assert (first.switch.preloaded, first.switch.time_ms) == ({"host": ["x"]}, 0)
     assert (second.switch.loaded, second.switch.load_bytes) == ({"host": ["y"]}, 2 * 2**20)
     assert second.switch.time_ms == approx(20.97, abs=0.01)
+
+
+@pytest.mark.parametrize(("own_mib", "preloaded"), [(None, {"dla": ["x"]}), (8, {})])
+def test_an_idle_engine_is_preloaded_in_the_memory_of_a_board_in_use(own_mib, preloaded):
+    boards = [{"id": "som", "parts": ["host", "dla"], "memory_mib": 8}]
+    spokes = [processor("npu"), processor("dla", memory_mib=own_mib)]
+    problem = star([network("x", {"npu": 1, "dla": 5}, memory_mib=2)], spokes, boards=boards)
+    assert without(problem, "npu").switch.preloaded == preloaded
+
+
+def test_a_fallback_with_its_parts_in_another_order_changes_nothing():
+    problem = star([network("x", {"npu": 1})], [processor("npu"), processor("idle")])
+    mapping, fallback = solve(problem), without(problem, "idle")
+    assert report(problem, mapping, [fallback.but(parts=fallback.parts[::-1])]).harmless == 1
 
 
 def test_the_report_names_single_points_and_what_is_on_board():

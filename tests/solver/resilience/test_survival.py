@@ -98,7 +98,7 @@ def test_a_swarm_keeps_the_cheapest_ring_of_links():
     cheapest_ring = min(sum(costs[tuple(sorted(pair))] for pair in pairwise(ring)) for ring in rings)
     mapping = survive(problem)
     assert (mapping.status, mapping.objective) == ("optimal", cheapest_ring)
-    assert "loses sensors" in caveats(problem)[0]
+    assert "excuses the networks whose sensors are lost with" in caveats(problem)[0]
 
 
 def test_a_mode_that_needs_a_reboot_is_chosen_beforehand():

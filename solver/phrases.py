@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...rules.placement import demand
-from ...schemas import Network, Problem, Total, Variant
-from ...schemas.precision import narrowest_holding
-from ...schemas.units import MS_PER_S
-from .edits import with_only
+from ..rules.placement import demand
+from ..schemas import Network, Problem, Processor, Total, Variant, Workload
+from ..schemas.precision import narrowest_holding
+from ..schemas.units import MS_PER_S
 
 MOST_NAMED = 6
 TOTALS: dict[Total, tuple[str, str]] = {
@@ -47,6 +46,10 @@ def quantity(value: Any, unit: str = "") -> str:
     return value if isinstance(value, str) else f"{value:,.6g} {unit}".strip()
 
 
+def rough(value: float, unit: str = "") -> str:
+    return quantity(float(f"{value:.4g}"), unit)
+
+
 def ruled_out(network: Network) -> str:
     """What a network's floor excludes."""
     if all(variant.score < network.min_accuracy for variant in network.variants):
@@ -58,9 +61,7 @@ def ruled_out(network: Network) -> str:
 def demands(capacity: str, problem: Problem, networks: list[Network]) -> str:
     """The least that each network takes of a capacity."""
     _, unit = CAPACITIES.get(capacity, ("", ""))
-    least = {
-        n.id: min((demand(variant, capacity) for variant, _ in ways_to_run(problem, n)), default=0) for n in networks
-    }
+    least = {n.id: min((demand(variant, capacity) for variant, _ in placings(problem, n)), default=0) for n in networks}
     text = listed(f"{name} needs {quantity(amount, unit)}" for name, amount in least.items() if amount)
     if (
         text
@@ -71,14 +72,28 @@ def demands(capacity: str, problem: Problem, networks: list[Network]) -> str:
     return text
 
 
+def frame_ms(network: Network, variant: Variant, host: str) -> float:
+    """How long all the runs of one frame take."""
+    once_ms = variant.latency_ms[host]
+    return once_ms + (network.runs_per_frame - 1) * variant.occupancy_ms.get(host, once_ms)
+
+
+def duration(network: Network, ms: float) -> str:
+    """Of one frame."""
+    runs = f" for its {network.runs_per_frame:,} runs a frame" if network.runs_per_frame > 1 else ""
+    return quantity(ms, "ms") + runs
+
+
 def run_times(problem: Problem, networks: list[Network]) -> str:
     """The least time that these networks and all that they read take, the longest first."""
-    least_ms = {
-        network.id: min((variant.latency_ms[host] for variant, host in ways_to_run(problem, network)), default=0)
-        for network in with_only(problem, [network.id for network in networks]).application.networks
-    }
-    slowest = sorted(filter(least_ms.get, least_ms), key=lambda name: -least_ms[name])
-    times = listed(f"{name} takes {quantity(least_ms[name], 'ms')}" for name in slowest)
+    upstream = problem.application.upstream(network.id for network in networks)
+    least = [
+        (network, min((frame_ms(network, *placing) for placing in placings(problem, network)), default=0))
+        for network in problem.application.networks
+        if network.id in upstream
+    ]
+    least.sort(key=lambda each: -each[1])
+    times = listed(f"{network.id} takes {duration(network, ms)}" for network, ms in least if ms)
     return times and f"at best, {times}"
 
 
@@ -98,16 +113,44 @@ def too_little(problem: Problem, networks: list[Network]) -> str:
     return f"that is too little for {listed(network.id for network in networks)}"
 
 
-def homeless(problem: Problem, networks: list[Network]) -> str:
-    names = listed(network.id for network in networks if not ways_to_run(problem, network))
-    return names and f"no variant of {names} can run there"
+def itemised(total: Total, amounts: dict[str, float]) -> str:
+    """A total, and what it is the sum of, the largest first."""
+    _, unit = TOTALS[total]
+    items = (f"{name} ({rough(amounts[name], unit)})" for name in sorted(amounts, key=lambda name: -amounts[name]))
+    return f"{rough(sum(amounts.values()), unit)}, from {listed(items)}"
+
+
+def homeless(name: str, hosts: list[str], variant: str | None, problem: Problem, _: list[Network]) -> str:
+    """What keeps a network, or one copy of it, from these processors, if it or that variant can run on none of them."""
+    tasks = Workload(problem.application).tasks.values()
+    processors = [processor for processor in problem.hardware.processors if processor.id in hosts]
+    for network in (task.network for task in tasks if name in (task.id, task.network.owner)):
+        chosen = network.but(variants=[each for each in network.variants if variant in (None, each.id)])
+        if processors and all(causes := [unfit(chosen, processor) for processor in processors]):
+            return f"{variant or network.id} cannot run there: {'; '.join(causes[:MOST_NAMED])}"
+    return ""
+
+
+def unfit(network: Network, processor: Processor) -> str:
+    """Why no variant at all can run on a processor. Empty if one can."""
+    held = [v for v in network.variants if narrowest_holding(v.precision, processor.precisions)]
+    if any(processor.id in variant.latency_ms for variant in held):
+        return ""
+    if not processor.precisions:
+        return f"{processor.id} has no precisions"
+    if not network.variants:
+        return "it has no variants"
+    precisions = listed(dict.fromkeys(variant.precision for variant in held or network.variants))
+    if held:
+        return f"no latency is known for it in {precisions} on {processor.id}"
+    return f"it is in {precisions}, and {processor.id} holds only {listed(processor.precisions)}"
 
 
 def able_hosts(problem: Problem, network: Network) -> list[str]:
-    return list(dict.fromkeys(host for _, host in ways_to_run(problem, network)))
+    return list(dict.fromkeys(host for _, host in placings(problem, network)))
 
 
-def ways_to_run(problem: Problem, network: Network) -> list[tuple[Variant, str]]:
+def placings(problem: Problem, network: Network) -> list[tuple[Variant, str]]:
     """The variants that reach a network's floor, on the allowed processors that can run them."""
     pin = problem.pinned.get(network.id)
     return [

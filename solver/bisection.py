@@ -1,11 +1,13 @@
-"""The value nearest to a bad one that still works."""
+"""Searches by halving: the value nearest to a bad one that still works, and the most items that go together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from math import sqrt
+from typing import TypeVar
 
 DIGITS = 4  # values that a mapping needs are found to one part in a thousand, and given to this many digits
 NEAR = 1e-3
+Item = TypeVar("Item")
 
 
 def rounded(value: float, digits: int = DIGITS, up: bool = True) -> float:
@@ -40,3 +42,24 @@ def nearest_good(
             good = works
         just_beyond = snap is None and not just_beyond
     return good
+
+
+def greatest(items: Sequence[Item], holds: Callable[[list[Item]], bool], taken: Sequence[Item] = ()) -> list[Item]:
+    """The items that can be added to those taken while `holds` stays true, earlier ones first.
+
+    What holds of a set must hold of its subsets. Halving needs about k log(n / k) trials when k items are left out.
+    """
+    if not items or holds([*taken, *items]):
+        return list(items)
+    return _greatest_short_of_all(items, holds, taken)
+
+
+def _greatest_short_of_all(
+    items: Sequence[Item], holds: Callable[[list[Item]], bool], taken: Sequence[Item]
+) -> list[Item]:
+    if len(items) == 1:
+        return []
+    half = len(items) // 2
+    first = greatest(items[:half], holds, taken)
+    search = _greatest_short_of_all if len(first) == half else greatest
+    return first + search(items[half:], holds, [*taken, *first])

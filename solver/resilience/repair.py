@@ -1,0 +1,66 @@
+"""Fallbacks that leave in place every network whose processor is still there."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+from math import inf
+
+from ...schemas import Fallback, Mapping, Problem, Total
+from ...schemas.problem import Pin
+from ..trials import Trials
+from .precedents import bounded, reaches
+
+REPAIR_SHARE = 0.5  # of the time limit, to place only the networks that have lost their processors
+TIE_BREAK_SHARE = 0.05  # of the time limit, to look for a repair that is as good as a proved optimum
+GAIN_PER_MOVE = 0.001  # of the objective: what an unproved fallback must gain by each network that it moves
+
+
+class Repair:
+    """`problem` is what must be solved once these parts are `lost`, and `mapping` what ran before."""
+
+    def __init__(self, problem: Problem, lost: Collection[str], mapping: Mapping, trials: Callable[[], Trials]) -> None:
+        self._problem, self._mapping, self._trials = problem, mapping, trials
+        hosts = {processor.id for processor in problem.hardware.processors}.difference(lost)
+        homes = {task: placed.processor for task, placed in mapping.placements.items()}
+        self._pins = {task: Pin(processor=home) for task, home in homes.items() if home in hosts}
+
+    def solve(self, known: Fallback | None = None, bound: float = 0, hint: Mapping | None = None) -> Fallback:
+        """The problem's answer, given a bound and a valid fallback, if one is `known`."""
+        # Where the mapping was not proved, its fallbacks will hardly be either.
+        first, share = (self._best, 1 - REPAIR_SHARE) if self._mapping.status == "feasible" else (None, 1)
+        best = min(filter(None, [first, known]), key=self._burden, default=None)
+        if not (best and reaches(best, bound)):
+            solved = Fallback.of(self._trials().best(self._problem, best or hint or self._mapping, bound, share))
+            if solved.status == "infeasible":
+                return solved
+            bound = max(bound, solved.bound or 0)
+            found = [each for each in (solved, best) if each and each.found]
+            best = min(found, key=lambda each: 0 if reaches(each, bound) else self._burden(each), default=None)
+            if not (best := best or self._best):
+                return solved
+        return self.calmed(bounded(best, bound))
+
+    def calmed(self, fallback: Fallback) -> Fallback:
+        """A repair in its place, if that is optimal too or, where nothing is proved, is not worth moving away from."""
+        if self._pins.keys().isdisjoint(fallback.moved_from(self._mapping)):
+            return fallback
+        bound = fallback.bound or 0
+        if not fallback.proved:
+            return bounded(min(self._best or fallback, fallback, key=self._burden), bound)
+        # Capping the totals lets the solver dismiss a worse placement without optimising it.
+        problem = self._problem
+        counted: list[Total] = [*problem.weights, "accuracy_loss"]
+        caps = {total: min(fallback.totals[total], problem.limits.get(total, inf)) for total in counted}
+        capped = problem.but(pinned=self._pins, limits=problem.limits | caps)
+        calm = self._trials().best(capped, self._mapping, bound, TIE_BREAK_SHARE)
+        return bounded(Fallback.of(calm), bound) if calm.found and reaches(calm, bound) else fallback
+
+    @cached_property
+    def _best(self) -> Fallback | None:
+        """Its own status and bound hold only under the pins."""
+        if not self._pins:
+            return None
+        repaired = self._trials().best(self._problem.but(pinned=self._pins), self._mapping, share=REPAIR_SHARE)
+        return Fallback.of(repaired) if repaired.found else None
+
+    def _burden(self, fallback: Fallback) -> float:
+        return (fallback.objective or 0) * (1 + GAIN_PER_MOVE) ** len(fallback.moved_from(self._mapping))

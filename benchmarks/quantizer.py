@@ -2,20 +2,22 @@
 
     python benchmarks/quantizer.py SHARED [--model resnet8|dscnn|cnn_lstm] [--draws 3] [--tools quick best brevitas]
 
+In brackets is the share of answers that differ from the float model's, which is less noisy than the accuracy.
 Brevitas must be installed to be among the tools. `--plot FILE.svg` draws the curve.
 """
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
 
-from fatbit.graph import read_model
+from fatbit.graph import open_session, read_model
 from fatbit.quantizer import Quantizer
-from fatbit.samples import Dataset, open_dataset
+from fatbit.samples import Dataset, Samples, open_dataset
 from fatbit.schemas.variants import Recipe
 
 MODELS = {
@@ -28,19 +30,31 @@ SAMPLES = 512
 NAMES = {"quick": "fatbit, quick", "best": "fatbit, best", "brevitas": "Brevitas"}
 
 
-def measure(tool: str, model: onnx.ModelProto, data: Dataset, point: tuple[int, int], seed: int) -> tuple[float, float]:
-    """Test accuracy and CPU seconds. Nothing is shared with any other point."""
-    bits, activation_bits = point
+def inputs(samples: Samples, which: np.ndarray | slice) -> np.ndarray:
+    (x,) = samples.take(which).values()
+    return x.astype(np.float32)
+
+
+def answers(model: onnx.ModelProto | bytes, x: np.ndarray) -> np.ndarray:
+    session = open_session(model, threads=1)
+    feeds = ({session.get_inputs()[0].name: batch} for batch in np.array_split(x, len(x) // 32))
+    return np.concatenate([session.run(None, feed)[0].argmax(1) for feed in feeds])
+
+
+def measure(
+    tool: str, model: onnx.ModelProto, data: Dataset, point: tuple[int, int], seed: int
+) -> tuple[np.ndarray, float]:
+    """The variant's answers on the test part, and the CPU seconds to make it. Nothing is shared with other points."""
+    (bits, activation_bits), test = point, inputs(data.test, slice(None))
     if tool == "brevitas":
         import quantizer_brevitas as brevitas
 
         drawn = np.random.default_rng(seed).permutation(len(data.train))[:SAMPLES]
-        (samples,), (test,) = data.train.take(drawn).values(), data.test.take(slice(None)).values()
-        module, cpu_s = brevitas.quantize(model, samples.astype(np.float32), bits, activation_bits)
-        return brevitas.accuracy(module, test.astype(np.float32), data.test.labels), cpu_s
+        module, cpu_s = brevitas.quantize(model, inputs(data.train, drawn), bits, activation_bits)
+        return brevitas.answers(module, test), cpu_s
     recipe = Recipe(bits=bits, activation_bits=activation_bits, effort=tool, samples=SAMPLES, seed=seed)
-    report = Quantizer(model, data).make(recipe).report
-    return report.test.accuracy, report.cpu_seconds
+    variant = Quantizer(model, replace(data, test=None)).make(recipe)
+    return answers(variant.onnx, test), variant.report.cpu_seconds
 
 
 def plot(results: dict[tuple[str, tuple[int, int]], np.ndarray], float_accuracy: float, path: Path) -> None:
@@ -50,7 +64,7 @@ def plot(results: dict[tuple[str, tuple[int, int]], np.ndarray], float_accuracy:
     figure, (by_size, by_time) = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
     for tool, name in NAMES.items():
         rows = [
-            (bits, *results[tool, (bits, 8)]) for bits, wide in POINTS if wide == 8 and (tool, (bits, 8)) in results
+            (bits, *results[tool, (bits, 8)][:2]) for bits, wide in POINTS if wide == 8 and (tool, (bits, 8)) in results
         ]
         if rows:
             bits, accuracy, cpu_s = np.array(rows).T
@@ -77,7 +91,8 @@ def main() -> None:
     torch.set_num_threads(1)
     model = read_model(options.shared / "data" / "models" / f"{MODELS[options.model][0]}.onnx")
     data = open_dataset(options.shared / "data" / "datasets" / f"{MODELS[options.model][1]}.npz")
-    float_accuracy = Quantizer(model, data).make(Recipe(precision="fp32")).report.test.accuracy
+    in_float, labels = answers(model, inputs(data.test, slice(None))), data.test.labels
+    float_accuracy = (in_float == labels).mean()
     print(
         f"Float: {float_accuracy:.2%}\n\n| Weights | Inputs |", " | ".join(NAMES[tool] for tool in options.tools), "|"
     )
@@ -86,11 +101,12 @@ def main() -> None:
     for point in POINTS:
         for tool in options.tools:
             if (tool, point) != ("best", (8, 8)):
-                results[tool, point] = np.mean(
-                    [measure(tool, model, data, point, seed) for seed in range(options.draws)], 0
-                )
+                runs = [measure(tool, model, data, point, seed) for seed in range(options.draws)]
+                figures = [((y == labels).mean(), cpu_s, (y != in_float).mean()) for y, cpu_s in runs]
+                results[tool, point] = np.mean(figures, 0)
         cells = [
-            "{:.2%} in {:.1f} s".format(*results[t, point]) if (t, point) in results else "" for t in options.tools
+            "{:.2%} in {:.1f} s ({:.1%})".format(*results[t, point]) if (t, point) in results else ""
+            for t in options.tools
         ]
         print(f"| {point[0]} | {point[1]} |", " | ".join(cells), "|", flush=True)
     if "quick" in options.tools:

@@ -129,6 +129,5 @@ def quantize(model: onnx.ModelProto, samples: np.ndarray, bits: int, activation_
 
 
 @torch.no_grad()
-def accuracy(module: nn.Module, samples: np.ndarray, labels: np.ndarray) -> float:
-    answers = torch.cat([module(batch).argmax(1) for batch in torch.tensor(samples).split(BATCH)])
-    return float((answers.numpy() == labels).mean())
+def answers(module: nn.Module, samples: np.ndarray) -> np.ndarray:
+    return torch.cat([module(batch).argmax(1) for batch in torch.tensor(samples).split(BATCH)]).numpy()

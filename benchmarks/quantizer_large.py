@@ -78,7 +78,8 @@ def main() -> None:
 
         (samples,), (test,) = data.train.take(slice(CALIBRATION_IMAGES)).values(), data.test.take(slice(None)).values()
         module, cpu_s = brevitas.quantize(model, samples, bits, 8)
-        print(f"| Brevitas | {bits} | | {brevitas.accuracy(module, test, data.test.labels):.2%} | {cpu_s:.0f} | | |")
+        accuracy = (brevitas.answers(module, test) == data.test.labels).mean()
+        print(f"| Brevitas | {bits} | | {accuracy:.2%} | {cpu_s:.0f} | | |")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import torch
 from .network import Values
 
 MOST_SHIFT = 1 / 8  # Of an image's side.
+MOST_CHANGE = 0.05  # Of the variance. A shift that moves the means further mixes unlike things, as cepstral bands are.
 
 
 def is_image(feed: Values) -> bool:
@@ -23,7 +24,10 @@ def jittered(feed: Values) -> Values:
     for axis in axes:
         side = x.shape[axis]
         shift = round(side * MOST_SHIFT * (2 * torch.rand(()).item() - 1))
-        x = x.index_select(axis, (torch.arange(side) + shift).clamp(0, side - 1))
+        places = (torch.arange(side) + shift).clamp(0, side - 1)
+        means = x.mean([other for other in range(x.ndim) if other != axis])
+        if (means[places] - means).square().mean() <= MOST_CHANGE * x.var():
+            x = x.index_select(axis, places)
     is_photograph = x.shape[axes[0]] == x.shape[axes[1]] and 3 in x.shape[1::2]
     return {name: x.flip(axes[1]) if is_photograph and torch.rand(()) < 0.5 else x}
 

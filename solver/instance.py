@@ -72,7 +72,7 @@ class Instance:
         self._reads = {n: {(i.source, i.previous) for i in task.network.inputs} for n, task in self.tasks.items()}
         self.readers = {name: self._current_readers(name) for name in self.tasks}
 
-        self.weights: dict[Total, float] = {total: weight for total, weight in problem.weights.items() if weight}
+        self.weights: dict[Total, float] = problem.weights
         self.counted: set[Total] = {*self.weights, *problem.limits}
         self.energy_total: Total = "power_w" if self.period_us else "energy_mj"
         self.energy_per_mj = US_PER_MS / self.period_us if self.period_us else 1.0
@@ -110,8 +110,7 @@ class Instance:
 
     def allowance_us(self, task: str) -> float:
         """How long a frame may take from its release, by its deadline and by the limit on latency."""
-        deadline_ms = self.tasks[task].network.deadline_ms
-        allowed_ms = min(inf if deadline_ms is None else deadline_ms, self.problem.limits.get("latency_ms", inf))
+        allowed_ms = self.problem.allowance_ms(self.tasks[task].network)
         return floor(allowed_ms * US_PER_MS * (1 + 1e-12)) if allowed_ms < inf else inf
 
     @cached_property
@@ -134,6 +133,12 @@ class Instance:
             for route in chain.from_iterable(self.topology.leaving(start).values()):
                 for size_bytes in sizes_bytes:
                     yield from (route.flow_us(size_bytes), route.delay_us(size_bytes)) if route.links else (1,)
+
+    def hosts(self, options: dict[str, Option]) -> dict[str, str]:
+        """By feed, and by task that has one of these options, its processor."""
+        return {name: feed.sensor.at for name, feed in self.feeds.items()} | {
+            n: o.processor for n, o in options.items()
+        }
 
     def stream_of(self, reader: str, read: Read) -> Stream:
         return self.streams_by_ends[read.source, reader if read.private else None]

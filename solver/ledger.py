@@ -6,16 +6,18 @@ from math import inf
 from time import monotonic
 
 from .. import rules
+from ..rules.checker import OPTIMALITY_GAP
 from ..schemas import Mapping
 from .dominance import worthwhile
-from .instance import Instance
+from .instance import MANY_TASKS, Instance
 from .options import Option
-from .plan import GAP, Plan
+from .plan import Plan
 from .space import Space
 
-WORTH_FINDING = 1 - 0.9 * GAP  # of the best objective; proving that there is nothing below it proves the optimum
+WORTH_FINDING = 1 - 0.9 * OPTIMALITY_GAP  # of the best objective. If there is nothing below it, that is the optimum
 WRITING_S = 40e-6  # to write out and check one run or transfer
 TIES_S, TIES_SHARE = 0.2, 0.04  # kept back for breaking ties: these seconds, or this share of the time if it is less
+LOADING_S, SETTING_UP_S = 1.5, 80e-6  # what the methods for large systems need to start: once, and for each option
 REPORT_EVERY_S = 0.25
 
 
@@ -50,6 +52,14 @@ class Ledger:
     def cutoff(self) -> float:
         """Only plans that cost no more than this are still sought."""
         return self.best.objective * WORTH_FINDING if self.best else inf
+
+    @property
+    def large(self) -> bool:
+        """Whether the methods for large systems are called for, and have the time."""
+        return len(self.instance.tasks) > MANY_TASKS and self.can_set_up()
+
+    def can_set_up(self) -> bool:
+        return self.left_s > LOADING_S + SETTING_UP_S * self.whole.size
 
     def over(self) -> bool:
         """Whether the question is answered, or may not be worked on any longer."""

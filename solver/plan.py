@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from ..rules.checker import OPTIMALITY_GAP
 from ..schemas import Mapping, Mode, Placement, Run, Schedule, Total, Transfer
 from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.units import US_PER_MS
@@ -12,8 +13,6 @@ from .instance import Instance, Stream
 from .options import Option
 from .routes import Route
 from .tolerance import exceeds
-
-GAP = 1e-4  # between a mapping and its bound, within which it is optimal
 
 Job = tuple[str, int]  # a task or a feed, and one of its frames
 
@@ -44,7 +43,7 @@ class Plan(Draft):
 
     @cached_property
     def parts(self) -> set[str]:
-        hosts = {feed.sensor.at for feed in self.instance.feeds.values()} | {o.processor for o in self.options.values()}
+        hosts = set(self.instance.hosts(self.options).values())
         return self.instance.boards.beneath(hosts.union(*(route.parts for route in self.routes.values())))
 
     @cached_property
@@ -100,7 +99,7 @@ class Plan(Draft):
             "accuracy_loss",
         ]
         return Mapping(
-            status="optimal" if bound >= self.objective * (1 - GAP) else "feasible",
+            status="optimal" if bound >= self.objective * (1 - OPTIMALITY_GAP) else "feasible",
             objective=self.objective,
             bound=min(bound, self.objective),
             totals={total: self.total(total, self.parts) for total in totals},

@@ -15,7 +15,6 @@ from . import ladders
 from .cpsat.model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model, Result
 from .cpsat.program import TooLarge
 from .heuristics.construction import realise
-from .instance import MANY_TASKS
 from .ledger import Ledger
 from .plan import Draft
 
@@ -56,11 +55,11 @@ class Prover:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.instance = ledger, ledger.instance
         self.patience_s = ledger.left_s * PATIENCE
-        if large := sum(map(len, ledger.whole.options.values())) > MANY_OPTIONS:
+        if large := ledger.whole.size > MANY_OPTIONS:
             self.patience_s = max(self.patience_s, min(ledger.left_s / 2, LARGE_PATIENCE_S))
         everywhere = {name: set(ledger.whole.hosts[name]) for name in self.instance.tasks}
         ladder = ladders.untimed(ledger.whole) + ladders.timed(self.instance)
-        self.fractional = len(self.instance.tasks) > MANY_TASKS and ledger.best is not None
+        self.fractional = ledger.large and ledger.best is not None
         if self.fractional and large:
             ladder = [detail for detail in ladder if detail.frames is not Frames.NONE or not detail.rough]
         self.regions = [Region(Extent.WHOLE, everywhere, ladder, ledger.bound)]

@@ -10,7 +10,7 @@ from math import inf
 from typing import NamedTuple
 
 from ..schemas import Hardware, Link
-from ..schemas.units import BITS_PER_BYTE, NJ_PER_MJ, US_PER_MS
+from ..schemas.units import BITS_PER_BYTE, BITS_PER_MS_PER_MBPS, NJ_PER_MJ
 from ..schemas.workload import microseconds
 
 
@@ -63,7 +63,7 @@ class Route:
 
 @lru_cache(maxsize=2**16)
 def _duration_us(size_bytes: float, mbps: float, latency_ms: float) -> int:
-    return microseconds(size_bytes * BITS_PER_BYTE / mbps / US_PER_MS + latency_ms)
+    return microseconds(size_bytes * BITS_PER_BYTE / mbps / BITS_PER_MS_PER_MBPS + latency_ms)
 
 
 class Topology:

@@ -10,7 +10,7 @@ from time import monotonic
 from ..schemas import Mapping, Problem
 from .heuristics.construction import draft_of, realise
 from .heuristics.improvement import Improver
-from .instance import MANY_TASKS, Instance
+from .instance import Instance
 from .ledger import Ledger
 from .plan import Draft
 from .proof import Prover
@@ -79,7 +79,7 @@ def _search(ledger: Ledger, workers: int) -> None:
 
 
 def _annealing(ledger: Ledger) -> Callable[[], float] | None:
-    if len(ledger.instance.tasks) <= MANY_TASKS:
+    if not ledger.large:
         return None
     from .annealing.rounds import Rounds  # NumPy and SciPy are slow to load, and small problems need neither
 

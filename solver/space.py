@@ -55,6 +55,10 @@ class Space:
         return max(responses_us, default=0)
 
     @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.options.values()))
+
+    @cached_property
     def hosts(self) -> dict[str, list[str]]:
         """By task or feed, the processors that it may be on."""
         hosts = {name: [feed.sensor.at] for name, feed in self.instance.feeds.items()}

@@ -21,7 +21,7 @@ NOISE = 0.05  # of a part's price, so that each try gives other hosts
 
 
 class HostChoice:
-    """Processors and memories are filled up to all but the `headroom`."""
+    """Processors and memories are filled up to all but the `headroom`, unless there is no other way."""
 
     def __init__(self, ledger: Ledger, choices: dict[str, list[Option]], headroom: float, random: Random) -> None:
         self.ledger, self.instance, self.choices = ledger, ledger.instance, choices
@@ -33,6 +33,7 @@ class HostChoice:
             self.program.row([(self.chosen[option], 1) for option in options], 1, 1)
         for host in instance.sensor_hosts:
             self.program.row([(self.used[host], 1)], low=1)
+        self._dearest = max(self.program.costs)
         self._fit_rooms(headroom)
         self._fit_feeds()
         for host in instance.processors:
@@ -40,7 +41,7 @@ class HostChoice:
                 self.program.row([(self.used[part], 1), (self.used[host], -1)], low=0)
 
     def solve(self, seconds: float) -> dict[str, Option]:
-        """Each task's option, which may overfill its host a little. There are none if no fractions fit either."""
+        """Each task's option, which may overfill its host a little. There are none if time runs out or nothing fits."""
         program, over = self.program, self.ledger.over
         if not (relaxed := program.relax(self.ledger.left_s, over)):
             return {}
@@ -76,6 +77,10 @@ class HostChoice:
             if feed := self.instance.feeds.get(stream.source):
                 yield feed.sensor.at, stream.size_bytes * stream.frames[task] / len(stream.needs) ** 0.25
 
+    def _fit(self, shares: list[tuple[int, float]], part: str, headroom: float) -> None:
+        squeeze = self.program.variable(10 * self._dearest / headroom)
+        self.program.row([*shares, (self.used[part], headroom - 1), (squeeze, -1)], high=0)
+
     def _fit_rooms(self, headroom: float) -> None:
         """Tasks of one model are taken to share their memory."""
         layout, loads = Layout(self.instance), defaultdict(list)
@@ -85,7 +90,7 @@ class HostChoice:
                 loads[room].append((flag, share / sharers[option.resident[0]] if index else share))
         for holder, room in layout.rooms.items():
             part = holder.holder if isinstance(holder, Capacity) else str(holder)
-            self.program.row([*loads[room], (self.used[part], headroom - 1)], high=0)
+            self._fit(loads[room], part, headroom)
 
     def _fit_feeds(self) -> None:
         instance, feeding = self.instance, defaultdict(list)
@@ -97,7 +102,7 @@ class HostChoice:
             if links and all(link.sharing != "unlimited" for link in links):
                 most_bytes = sum(link.bandwidth_mbps for link in links) * instance.period_us / BITS_PER_BYTE
                 shares = [(flag, size_bytes / most_bytes) for flag, size_bytes in sizes_bytes]
-                self.program.row([*shares, (self.used[host], -FED_SHARE)], high=0)
+                self._fit(shares, host, 1 - FED_SHARE)
 
 
 def _needed_by(instance: Instance, host: str) -> list[str]:

@@ -43,7 +43,7 @@ class Layout:
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
         self.options: dict[str, Option] = {}
-        self.hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
+        self.hosts = instance.hosts(self.options)
         self.ways: dict[Leg, Way] = {}
         self.rooms: dict[Hashable, int] = {}
         self.loads: list[float] = []

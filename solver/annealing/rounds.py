@@ -4,7 +4,7 @@ import threading
 from itertools import count
 from random import Random
 
-from ..heuristics.construction import Paced
+from ..heuristics.construction import Paced, realise
 from ..instance import Instance
 from ..ledger import Ledger
 from ..options import Option
@@ -39,10 +39,13 @@ class Rounds:
         if headroom and all((choices := self._choices(draft)[1]).values()):
             choice = HostChoice(ledger, choices, headroom, Random(number))
             draft = Draft(choice.solve(min(FIRST_CHOICE_S * effort, ledger.left_s / 4)), draft.modes)
+            if draft.options and not number:  # a fair plan at once, in case time runs out
+                realise(ledger, draft, 0)
         paced, choices = self._choices(draft)
         options = paced.twins(draft.options)
         with self._turn:
-            if ledger.over() or not all(options.get(name) in each for name, each in choices.items()):
+            complete = all(options.get(name) in each for name, each in choices.items())
+            if ledger.over() or not complete or not ledger.can_set_up():
                 return 0
             annealer = Annealer(ledger, options, choices, paced, number)
             return annealer.run(round(FIRST_SWEEPS * effort), TIME_SHARE * ledger.left_s)

@@ -5,9 +5,10 @@ from enum import Enum, auto
 from math import inf
 from typing import Any, NamedTuple
 
+from ...rules.checker import OPTIMALITY_GAP
 from ..instance import Instance, Stream
 from ..ledger import Ledger
-from ..plan import GAP, Draft, Plan
+from ..plan import Draft, Plan
 from ..space import Space
 from .assignment import Assignment
 from .loads import bound_latency, fit_loads, fit_windows
@@ -95,10 +96,10 @@ class Model:
 
     def solve(self, seconds: float, style: dict[str, Any], bound: float = 0) -> Result:
         """Minimise the objective below the space's cutoff, until it meets a bound that is already known."""
-        gap = ROUGH_GAP if self.detail.rough else GAP / 20
+        gap = ROUGH_GAP if self.detail.rough else OPTIMALITY_GAP / 20
         if not self.ledger.first_found:
             self.program.minimize(self.objective, self.space.cutoff)
-        settings = style | {"relative_gap_limit": gap, "enough": bound * (1 + GAP / 2)}
+        settings = style | {"relative_gap_limit": gap, "enough": bound * (1 + OPTIMALITY_GAP / 2)}
         return self.search(seconds, settings, self.ledger.over)
 
     def search(self, seconds: float, style: dict[str, Any], stopped: Callable[[], bool]) -> Result:

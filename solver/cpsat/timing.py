@@ -82,8 +82,7 @@ class Timing:
     def plan(self, values: list[int]) -> Plan | None:
         """The solution of a model that leaves nothing out. None if it takes a route that is not listed."""
         instance, draft = self.instance, self.draft(values)
-        hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
-        hosts |= {name: option.processor for name, option in draft.options.items()}
+        hosts = instance.hosts(draft.options)
         sent_us = {
             (trip.stream, route.nodes[-1], frame): start.value(values)
             for trip, frame, start in self.sends

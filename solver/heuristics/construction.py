@@ -112,8 +112,7 @@ def draft_of(instance: Instance, mapping: Mapping) -> Draft:
     boards = instance.boards.all
     draft.modes = {b.id: mode for b in boards for mode in b.modes if mode.id == mapping.modes.get(b.id)}
     draft.starts_us = {(run.network, run.frame): round(run.start_ms * US_PER_MS) for run in mapping.schedule.runs}
-    hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
-    hosts |= {name: option.processor for name, option in draft.options.items()}
+    hosts = instance.hosts(draft.options)
     streams = instance.streams_by_ends
     for (source, reader, to), links in {
         (t.source, t.reader, t.to): t.route for t in mapping.schedule.transfers

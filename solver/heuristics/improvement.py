@@ -1,6 +1,7 @@
 """Better plans without proof. Several methods share the time, and the one that has paid lately gets the most."""
 
 from collections.abc import Callable
+from functools import cache
 from random import Random
 from time import monotonic
 
@@ -28,19 +29,19 @@ class Improver:
     def __init__(self, ledger: Ledger, seed: int, anneal: Callable[[], float] | None = None) -> None:
         self.ledger, self.instance, self.random = ledger, ledger.instance, Random(seed)
         self.neighbourhoods = Neighbourhoods(ledger, self.random)
+        self.anneal, self.aim = anneal, cache(lambda: Aim(ledger))
         self.rebuilder: Rebuilder | None = None
         self.rebuilt_from: Plan | None = None
+        timed = bool(self.instance.price_per_us)
         # What each is worth while nothing pays. Latency has wide plateaus, over which neighbourhoods drift best.
-        self.floors: dict[Callable[[], float], float] = {
+        floors = {
             self._restart: 0.02,
+            anneal: 1,
+            self._aim if timed and len(self.instance.tasks) > MANY_TASKS else None: 0.2,
             self._rebuild: 0.05,
-            self._solve_near: 0.15 if self.instance.price_per_us else 0.03,
+            self._solve_near: 0.15 if timed else 0.03,
         }
-        if anneal:
-            self.floors = {anneal: 1} | self.floors
-        self.aim: Aim | None = None
-        if self.instance.price_per_us and len(self.instance.tasks) > MANY_TASKS:
-            self.floors[self._aim] = 0.2
+        self.floors = {method: floor for method, floor in floors.items() if method}
         self.merits = dict.fromkeys(self.floors, 0.3)
         self.charges = dict.fromkeys(self.merits, 0.0)  # the time that each has had, over its merit then
 
@@ -61,10 +62,7 @@ class Improver:
     def run(self, seconds: float) -> None:
         ledger, until_s = self.ledger, monotonic() + seconds
         while not ledger.over() and (began_s := monotonic()) < until_s:
-            methods = (
-                self.charges if ledger.best else self.charges.keys() - {self._rebuild, self._solve_near, self._aim}
-            )
-            method = min(methods, key=self.charges.__getitem__)
+            method = min(filter(self._is_possible, self.charges), key=self.charges.__getitem__)
             gain = method()
             while monotonic() < began_s + SLICE_S and not ledger.over():
                 gain += method()
@@ -73,6 +71,11 @@ class Improver:
             self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * merit
             self.charges[method] += spent_s / (self.merits[method] + self.floors[method])
             ledger.report()
+
+    def _is_possible(self, method: Callable[[], float]) -> bool:
+        if method == self.anneal:
+            return self.ledger.large
+        return method == self._restart or self.ledger.best is not None
 
     def _restart(self) -> float:
         """One pass of the list scheduler, with a varied order, taste and modes."""
@@ -97,8 +100,7 @@ class Improver:
 
     def _aim(self) -> float:
         assert self.ledger.best
-        self.aim = self.aim or Aim(self.ledger)
-        return self.ledger.offer(self.aim.step(self.ledger.best))
+        return self.ledger.offer(self.aim().step(self.ledger.best))
 
     def _solve_near(self) -> float:
         assert self.ledger.best

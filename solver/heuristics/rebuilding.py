@@ -1,8 +1,8 @@
 """Ruin and recreate: lift a few tasks and their readers off a plan, and let the list scheduler put them back."""
 
-from collections.abc import Iterable
 from random import Random
 
+from ...schemas.closure import reached
 from ..plan import Draft, Plan
 from ..space import Space
 from .construction import Paced, some_haste
@@ -32,7 +32,9 @@ class Rebuilder:
             order = noisy if random.random() < 0.7 else by_start(self.instance, self.plan)
             self.ranks = {name: rank for rank, name in enumerate(order)}
         free, banned, opened = self._ruin()
-        lifted = sorted(self._with_readers(free), key=self.ranks.__getitem__)
+        lifted = sorted(
+            reached(free, lambda name: (r for r, _ in self.instance.readers[name])), key=self.ranks.__getitem__
+        )
         loyal = random.random() < (0.5 if self.instance.price_per_us else 0.9)
         wish = Draft({name: table.options[name] for name in lifted if loyal and name not in free})
         for name in reversed(lifted):
@@ -84,11 +86,3 @@ class Rebuilder:
                 break
             path.append(last)
         return path
-
-    def _with_readers(self, tasks: Iterable[str]) -> set[str]:
-        found, pending = set(), list(tasks)
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += [reader for reader, _ in self.instance.readers[name]]
-        return found

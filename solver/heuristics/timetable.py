@@ -36,7 +36,7 @@ class Timetable:
         self.instance, self.modes = instance, modes
         self.period_us = instance.period_us or FOR_EVER_US
         self.options: dict[str, Option] = {}
-        self.hosts = {name: feed.sensor.at for name, feed in instance.feeds.items()}
+        self.hosts = instance.hosts(self.options)
         self.starts_us: dict[Job, int] = {}
         self.routes: dict[Leg, Route] = {}
         self.sends_us: dict[Leg, dict[int, int]] = {}

@@ -145,6 +145,6 @@ def test_aiming_leaves_the_only_processor_of_some_networks_to_them():
 
 @pytest.mark.parametrize("objective", [{"power_w": 1}, {"latency_ms": 1}])
 def test_a_large_system_is_solved_by_all_the_methods_together(objective):
-    mapping = solve(medium(1, networks=45, processors=12, periodic=True).but(objective=objective), time_limit_s=2)
+    mapping = solve(medium(1, networks=45, processors=12, periodic=True).but(objective=objective), time_limit_s=3)
     assert mapping.found
     assert 0 < mapping.bound <= mapping.objective

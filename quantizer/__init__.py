@@ -1,4 +1,8 @@
-"""Turns a model and its data into variants that suit a processor. Only `Quantizer` loads torch."""
+"""Turns a model and its data into variants that suit a processor. Only `Quantizer` loads torch.
+
+A model becomes a `network`. A `study` joins it to its samples, its `calibration` and the measures of `accuracy`. One of
+the `methods` makes a draft from that, in the shared `formats`, and `exports` writes it out.
+"""
 
 from typing import TYPE_CHECKING, Any
 

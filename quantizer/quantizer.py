@@ -80,7 +80,7 @@ class Quantizer:
         """A variant for each recipe, by default at 2, 3, 4, 6 and 8 bits."""
         recipes = [Recipe(bits=bits) for bits in CURVE_BITS] if recipes is None else [*recipes]
         # The narrowest needs the fullest analysis, which then serves the rest.
-        order = sorted((range(len(recipes))), key=lambda number: recipes[number].bits or inf)
+        order = sorted(range(len(recipes)), key=lambda number: recipes[number].bits or inf)
         share = 1 / max(1, len(recipes))
         made = {n: self._make(recipes[n], self._progress.part(i * share, (i + 1) * share)) for i, n in enumerate(order)}
         return [made[number] for number in range(len(recipes))]

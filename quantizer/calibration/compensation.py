@@ -78,10 +78,8 @@ class _Pass:
     def _fit(self, layer: Layer, bits: int) -> Codes:
         """Codes, and a bias, that get the float network's outputs from the inputs as they now are."""
         network, record, source = self.analysis.network, self.analysis.records[layer.name], layer.node.input[0]
-        matrix, patches = (
-            network.matrix(layer).unflatten(0, (layer.groups, -1)),
-            self.analysis.patches(layer, self.batches),
-        )
+        matrix = network.matrix(layer).unflatten(0, (layer.groups, -1))
+        patches = self.analysis.patches(layer, self.batches)
         grid, gain = self.draft.inputs.get(source), torch.ones(1, 1, 1)
         if isinstance(grid, Grid) and source in self.to_equalize:
             is_table = source in network.model_inputs and layer.node.op_type != "Conv"

@@ -9,7 +9,8 @@ from .curvature import Curvature
 
 CLIPS = (1, 0.93, 0.86, 0.78, 0.7, 0.62, 0.54, 0.46, 0.38, 0.3, 0.22)
 BLOCK = 32
-BEAM, BEAM_BITS = 8, 4  # Wider codes err too little to be worth a search.
+BEAM = 8
+BEAM_BITS, NARROWING = 4, 16  # Wider codes err little, so their beam is this many times narrower.
 BEAM_MACS = 3e10  # For one layer.
 SPREADS = {1: 1.4, 2: 1.18, 3: 1.07}  # Making errors good spreads the weights, and few levels must spread with them.
 
@@ -45,7 +46,7 @@ def round_compensating(matrix: Tensor, bits: int, curvature: Curvature, beam: in
     weights = curvature.ordered(matrix)
     scale, zero, _ = fit_scales(weights, bits, curvature.pivots)
     scale = scale * SPREADS.get(bits, 1)
-    beam = beam if bits <= BEAM_BITS else beam // (2 * BEAM)
+    beam = beam if bits <= BEAM_BITS else beam // NARROWING
     beam = max(1, min(beam, int(BEAM_MACS / (matrix.numel() * matrix.shape[1]))))
     codes = torch.from_numpy(_search((weights / scale + zero).numpy(), 2**bits - 1, curvature.root, beam))
     scale, zero = _refit(codes, weights, scale, zero, bits, curvature.root)

@@ -17,6 +17,8 @@ from .space import Space
 WORTH_FINDING = 1 - 0.9 * OPTIMALITY_GAP  # of the best objective. If there is nothing below it, that is the optimum
 WRITING_S = 40e-6  # to write out and check one run or transfer
 TIES_S, TIES_SHARE = 0.2, 0.04  # kept back for breaking ties: these seconds, or this share of the time if it is less
+MANY_OPTIONS = 5000  # past here only the rough model is in reach, and its relaxation alone takes CP-SAT seconds
+FIRST_TRY_S = 0.7
 LOADING_S, SETTING_UP_S = 1.5, 80e-6  # what the methods for large systems need to start: once, and for each option
 REPORT_EVERY_S = 0.25
 
@@ -37,6 +39,9 @@ class Ledger:
         self._writing_s = entries * WRITING_S
         self._ties_s = min(TIES_S + self._writing_s, TIES_SHARE * max(end_s - monotonic(), 0))
         self._end_s = end_s - self._writing_s - self._ties_s
+        # NumPy lets go of the interpreter at every call, so any other thread that runs Python would starve an annealer.
+        self.turn = threading.Lock()
+        self._began_s = monotonic()
         self._stop, self._on_progress, self._lock = stop, on_progress, threading.Lock()
         self._reported: tuple[float, float] = inf, 0.0
         self._report_s = -inf
@@ -54,9 +59,10 @@ class Ledger:
         return self.best.objective * WORTH_FINDING if self.best else inf
 
     @property
-    def large(self) -> bool:
-        """Whether the methods for large systems are called for, and have the time."""
-        return len(self.instance.tasks) > MANY_TASKS and self.can_set_up()
+    def stubborn(self) -> bool:
+        """Whether the methods for large systems are called for, and have the time. CP-SAT may have a first try."""
+        tried = self.whole.size > MANY_OPTIONS or monotonic() > self._began_s + FIRST_TRY_S
+        return len(self.instance.tasks) > MANY_TASKS and tried and self.can_set_up()
 
     def can_set_up(self) -> bool:
         return self.left_s > LOADING_S + SETTING_UP_S * self.whole.size

@@ -9,17 +9,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from math import inf
+from time import monotonic
 from typing import Any
 
 from . import ladders
 from .cpsat.model import PACKING, PRICING, SEQUENCING, THOROUGH, Detail, Frames, Model, Result
 from .cpsat.program import TooLarge
 from .heuristics.construction import realise
-from .ledger import Ledger
+from .ledger import MANY_OPTIONS, Ledger
 from .plan import Draft
 
 PATIENCE = 0.2  # of the time, for a first try at a model
-MANY_OPTIONS = 5000  # past here the first model is the only one in reach, and its relaxation alone takes seconds
 LARGE_PATIENCE_S = 6
 PLACEMENT_S = 0.1  # for a first try at scheduling one placement
 GROWTH = 3  # from one try to the next
@@ -55,25 +55,21 @@ class Prover:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.instance = ledger, ledger.instance
         self.patience_s = ledger.left_s * PATIENCE
-        if large := ledger.whole.size > MANY_OPTIONS:
+        if ledger.whole.size > MANY_OPTIONS:
             self.patience_s = max(self.patience_s, min(ledger.left_s / 2, LARGE_PATIENCE_S))
         everywhere = {name: set(ledger.whole.hosts[name]) for name in self.instance.tasks}
         ladder = ladders.untimed(ledger.whole) + ladders.timed(self.instance)
-        self.fractional = ledger.large and ledger.best is not None
-        if self.fractional and large:
-            ladder = [detail for detail in ladder if detail.frames is not Frames.NONE or not detail.rough]
+        self.fractional = True  # until the bound in fractions has been sought
         self.regions = [Region(Extent.WHOLE, everywhere, ladder, ledger.bound)]
 
     def advance(self) -> float:
         """Work until the search is over or stalls. Gives the seconds that are now better spent on improving."""
-        ledger = self.ledger
-        if self.fractional:
-            from .cpsat.fractional import prove_in_fractions  # SciPy is slow to load, and small problems need none
-
-            self.fractional = False
-            prove_in_fractions(ledger)
-            self.regions[0].bound = ledger.bound
+        ledger, until_s = self.ledger, monotonic() + self.patience_s
         while not ledger.over():
+            if ledger.stubborn and ledger.best and self.fractional:
+                self._prove_in_fractions()
+            if ledger.over() or (ledger.stubborn and monotonic() > until_s):
+                return self.patience_s
             if not (pending := [r for r in self.regions if r.ladder and r.bound < ledger.cutoff]):
                 return inf
             region = min(pending, key=lambda each: each.turn)
@@ -84,6 +80,14 @@ class Prover:
             if not finished and region.extent is not Extent.PLACEMENT:
                 return seconds
         return 0
+
+    def _prove_in_fractions(self) -> None:
+        from .cpsat.fractional import prove_in_fractions  # SciPy is slow to load, and most problems need none
+
+        self.fractional = False
+        prove_in_fractions(self.ledger)
+        for region in self.regions:
+            region.bound = max(region.bound, self.ledger.bound)
 
     def _step(self, region: Region, seconds: float) -> bool:
         """Solve a region's next model and act on the result. Says whether it was solved in time."""

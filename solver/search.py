@@ -8,6 +8,7 @@ from math import inf
 from time import monotonic
 
 from ..schemas import Mapping, Problem
+from .annealing import annealing
 from .heuristics.construction import draft_of, realise
 from .heuristics.improvement import Improver
 from .instance import Instance
@@ -56,7 +57,7 @@ def _search(ledger: Ledger, workers: int) -> None:
     Improver(ledger, seed=0).begin()
     if ledger.over():
         return
-    anneal, done = _annealing(ledger), threading.Event()
+    anneal, done = annealing(ledger), threading.Event()
     improver = Improver(ledger, 0, anneal)
 
     def help_out(seed: int) -> None:
@@ -76,14 +77,6 @@ def _search(ledger: Ledger, workers: int) -> None:
             done.set()
     for helper in helpers:
         helper.result()
-
-
-def _annealing(ledger: Ledger) -> Callable[[], float] | None:
-    if not ledger.large:
-        return None
-    from .annealing.rounds import Rounds  # NumPy and SciPy are slow to load, and small problems need neither
-
-    return Rounds(ledger).play if Rounds.suit(ledger.instance) else None
 
 
 def _cores() -> int:

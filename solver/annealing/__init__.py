@@ -1,1 +1,27 @@
 """Cheap plans for large periodic systems: choose the hosts, anneal the placement without time, and then schedule it."""
+
+from collections.abc import Callable
+from functools import cache
+
+from ..ledger import Ledger
+
+MOST_FARES = 5_000_000  # streams times pairs of processors
+
+
+def annealing(ledger: Ledger) -> Callable[[], float] | None:
+    """What plays one round, if the problem has a period to share out and puts no price on latency."""
+    instance = ledger.instance
+    if (
+        not instance.period_us
+        or instance.price_per_us
+        or len(instance.streams) * len(instance.processors) ** 2 > MOST_FARES
+    ):
+        return None
+
+    @cache
+    def play() -> Callable[[], float]:
+        from .rounds import Rounds  # NumPy and SciPy are slow to load, and most problems need neither
+
+        return Rounds(ledger).play
+
+    return lambda: play()()

@@ -1,18 +1,15 @@
 """Rounds of annealing: most from newly chosen hosts, which matter most, and some from the best plan."""
 
-import threading
 from itertools import count
 from random import Random
 
 from ..heuristics.construction import Paced, realise
-from ..instance import Instance
 from ..ledger import Ledger
 from ..options import Option
 from ..plan import Draft
 from .annealer import Annealer
 from .hosts import HostChoice
 
-MOST_FARES = 5_000_000  # streams times pairs of processors
 FIRST_SWEEPS, FIRST_CHOICE_S = 50, 1
 EFFORTS = (1, 1.5, 2, 3)  # by round, times those two. The last goes on
 TIME_SHARE = 0.7  # of what is left, for a run to cool in
@@ -23,13 +20,7 @@ class Rounds:
     """Threads share it. They choose hosts side by side, which runs no Python, and take turns to anneal."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self._numbers, self._turn = ledger, count(), threading.Lock()
-
-    @staticmethod
-    def suit(instance: Instance) -> bool:
-        """A layout knows the price of everything but latency, and needs a period to share out."""
-        fares = len(instance.streams) * len(instance.processors) ** 2
-        return fares <= MOST_FARES and bool(instance.period_us) and not instance.price_per_us
+        self.ledger, self._numbers = ledger, count()
 
     def play(self) -> float:
         """One round, in the modes of the best plan. Says by what share it beat that plan."""
@@ -43,7 +34,7 @@ class Rounds:
                 realise(ledger, draft, 0)
         paced, choices = self._choices(draft)
         options = paced.twins(draft.options)
-        with self._turn:
+        with ledger.turn:
             complete = all(options.get(name) in each for name, each in choices.items())
             if ledger.over() or not complete or not ledger.can_set_up():
                 return 0

@@ -1,6 +1,7 @@
 """Better plans without proof. Several methods share the time, and the one that has paid lately gets the most."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from random import Random
 from time import monotonic
@@ -61,11 +62,12 @@ class Improver:
 
     def run(self, seconds: float) -> None:
         ledger, until_s = self.ledger, monotonic() + seconds
-        while not ledger.over() and (began_s := monotonic()) < until_s:
+        while not ledger.over() and monotonic() < until_s:
             method = min(filter(self._is_possible, self.charges), key=self.charges.__getitem__)
-            gain = method()
-            while monotonic() < began_s + SLICE_S and not ledger.over():
-                gain += method()
+            with ledger.turn if self.anneal and ledger.stubborn and method != self.anneal else nullcontext():
+                gain, began_s = 0.0, monotonic()
+                while monotonic() < began_s + SLICE_S and not ledger.over():
+                    gain += method()
             spent_s = monotonic() - began_s
             merit = min(1, gain / (spent_s * GOOD_GAIN_PER_S)) if gain else 0
             self.merits[method] = MEMORY * self.merits[method] + (1 - MEMORY) * merit
@@ -74,7 +76,7 @@ class Improver:
 
     def _is_possible(self, method: Callable[[], float]) -> bool:
         if method == self.anneal:
-            return self.ledger.large
+            return self.ledger.stubborn
         return method == self._restart or self.ledger.best is not None
 
     def _restart(self) -> float:

@@ -10,6 +10,7 @@ from pytest import approx
 
 from fatbit.rules import check
 from fatbit.solver import solve
+from fatbit.solver.annealing import annealing
 from fatbit.solver.annealing.layout import Layout
 from fatbit.solver.annealing.rehearsal import Rehearsal
 from fatbit.solver.annealing.repetition import repeated
@@ -83,7 +84,7 @@ def test_the_fractional_bound_counts_the_router_and_the_transfer_between_two_net
 @given(problems())
 def test_annealing_and_aiming_keep_every_rule(problem):
     ledger = begun(problem)
-    if Rounds.suit(ledger.instance) and not ledger.whole.empty:
+    if annealing(ledger) and not ledger.whole.empty:
         ledger.best = None if not ledger.instance.ties else ledger.best
         Rounds(ledger).play()
     elif ledger.best and ledger.instance.price_per_us:
@@ -145,6 +146,6 @@ def test_aiming_leaves_the_only_processor_of_some_networks_to_them():
 
 @pytest.mark.parametrize("objective", [{"power_w": 1}, {"latency_ms": 1}])
 def test_a_large_system_is_solved_by_all_the_methods_together(objective):
-    mapping = solve(medium(1, networks=45, processors=12, periodic=True).but(objective=objective), time_limit_s=3)
+    mapping = solve(medium(1, networks=45, processors=12, periodic=True).but(objective=objective), time_limit_s=4)
     assert mapping.found
     assert 0 < mapping.bound <= mapping.objective

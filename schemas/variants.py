@@ -61,7 +61,8 @@ class Recipe(Document):
     options: Options = Field(default_factory=Options)
     """The method's own settings."""
     effort: Literal["quick", "best"] = "quick"
-    """`best` adds training. With `max_drop`, `quick` goes on to `best` if it cannot keep the accuracy."""
+    """`best` searches harder, and trains where that pays.
+    With `max_drop`, `quick` goes on to `best` if it cannot keep the accuracy."""
     samples: Count | None = None
     """A cap on the samples trained on. Validation samples are set aside first, and are not counted."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -202,6 +203,12 @@ class VariantReport(Document):
             return False
         if recipe.precision:
             return True
+        # Only a recipe that limits no activation may leave a delicate layer in float.
+        spared = any(
+            layer.operator in ("Conv", "Gemm", "MatMul") and not layer.activation_bits for layer in self.layers
+        )
+        if spared and (recipe.target or recipe.activation_bits) and not (made.target or made.activation_bits):
+            return False
         if made.input_bits != recipe.input_bits or not set(made.weight_widths) >= set(recipe.weight_widths):
             return False
         if recipe.max_drop is not None:

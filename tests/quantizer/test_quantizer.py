@@ -101,6 +101,8 @@ def test_a_stored_variant_serves_only_what_it_would_be_the_answer_to(quantizer):
     assert report.meets(within(4))
     smallest = quantizer.make(Recipe(max_drop=0.05)).report
     assert smallest.serves(Recipe(max_drop=0.05, target=Target(precisions=["int8"])))
+    spared = smallest.but(layers=[layer.but(activation_bits=None) for layer in smallest.layers])
+    assert not spared.serves(Recipe(max_drop=0.05, target=Target(precisions=["int8"])))
     assert not any(smallest.serves(Recipe(max_drop=drop)) for drop in (0.001, 0.2))
 
 

@@ -72,7 +72,9 @@ class Annealer:
     def _fine(self, otherwise: float) -> None:
         layout = self.layout
         factors = np.where(np.greater(layout.loads, layout.limits), STERNER, otherwise)
-        layout.fines = np.clip(factors * layout.fines, LEAST_FINE * self.unit, MOST_FINE * self.unit).tolist()
+        # No step may gain by overfilling a room to save time.
+        least = max(LEAST_FINE * self.unit, max(layout.haste.values()) * layout.instance.period_us)
+        layout.fines = np.clip(factors * layout.fines, least, MOST_FINE * self.unit).tolist()
 
     def _rehearse(self) -> None:
         if (plan := self.feedback.rehearse(self.layout.draft(self.paced.modes))) and self.paced.holds(plan):

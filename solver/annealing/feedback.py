@@ -13,6 +13,7 @@ from .steps import Run, Step, steps_of
 
 UPTAKE = 0.3  # of what one rehearsal shows, into a running mean
 FADING = 0.97  # of haste, from one rehearsal to the next
+MOST_HASTE = 25  # units for a period's delay. With more, the layout lurches from one extreme to another
 VERY_LATE = 0.2  # of a period. It earns full blame, and any lateness earns this share of it
 BRIM, SHAVING = 0.97, 0.004  # when a rehearsal cannot repeat, a processor fuller than the one gives up the other
 
@@ -38,12 +39,12 @@ class Feedback:
         return plan
 
     def _hurry(self, culprits: dict[Step, float]) -> None:
-        haste, blames = self.layout.haste, defaultdict(float)
+        haste, blames, step_price = self.layout.haste, defaultdict(float), self.unit / self.period_us
         for step, late_us in culprits.items():
             blame = min(1, VERY_LATE + late_us / (VERY_LATE * self.period_us))
             blames[_payer(step)] = max(blames[_payer(step)], blame)
         for payer, price in haste.items():
-            haste[payer] = FADING * price + blames[payer] * (self.unit / self.period_us + price / 2)
+            haste[payer] = min(FADING * price + blames[payer] * (step_price + price / 2), MOST_HASTE * step_price)
 
     def _note_queues(self, queued_us: dict[Step, int]) -> None:
         """A room's toll is what its queues cost, spread over its load. A transfer queues for its fullest link."""

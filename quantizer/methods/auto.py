@@ -63,7 +63,7 @@ def _most_accurate(study: Study, recipe: Recipe, progress: Progress, equalizing:
     if is_plain_byte and equalizing and _is_delicate(analysis) and (drop := study.validate(draft).drop) > DISAGREES:
         spared = rounded(_sparing_widths(analysis, limits), (), rest)
         return spared if study.validate(spared).drop < drop else draft
-    if is_best and (recipe.input_bits < BYTE or study.validate(draft).drop > WORTH_TRAINING):
+    if is_best and not wide and (recipe.input_bits < BYTE or study.validate(draft).drop > WORTH_TRAINING):
         return distil(study, recipe, draft, rest.part(0, 1, "Training"))
     return draft
 

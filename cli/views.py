@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..schemas import Answer, Fallback, Mapping, Network, Part, Problem, Total, Workload
-from ..schemas.conditions import condition_of, running_weights, under
+from ..schemas.conditions import condition_of, fallback_weights, under
 from ..schemas.explanations import Fix, Insight, Reason
 from ..schemas.problem import CARRIED_TOTALS
 from ..schemas.reports import Comparison, ResilienceReport
@@ -63,7 +63,7 @@ def print_placement(title: str, mapping: Mapping, problem: Problem, details: boo
                 p.latency_ms, p.basis, percent(p.accuracy), percent(p.test_accuracy),
             ]
         )  # fmt: skip
-    scored = "validation" if any(network.models for network in networks.values()) else "accuracy"
+    scored = "validation" if problem.application.has_models else "accuracy"
     headings = ["network", "processor", "precision", "variant", "KiB", "latency ms", "basis", scored, "test"]
     print_table(title, headings, rows)
 
@@ -163,7 +163,7 @@ def _at_least(value: float) -> str:
 
 
 def _goal(problem: Problem, in_a_fallback: bool) -> str:
-    weights = running_weights(problem) if in_a_fallback and problem.survive else problem.weights
+    weights = fallback_weights(problem) if in_a_fallback else problem.weights
     return " + ".join(total if weight == 1 else f"{weight:g} × {total}" for total, weight in weights.items())
 
 

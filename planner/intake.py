@@ -53,7 +53,7 @@ def composed(problem: Problem) -> Problem:
 
 def queue(store: Store, submitted: Problem, problem: Problem) -> Answer:
     """Its stored answer, or a `queued` one if there is work to do."""
-    resolved = None if _has_models(problem) else resolve(problem, store)
+    resolved = None if problem.application.has_models else resolve(problem, store)
     answer = queued(problem, resolved or problem)
     if stored := store.mappings.find(answer.id):
         return _renewed(store, stored, submitted)
@@ -67,17 +67,13 @@ def queue(store: Store, submitted: Problem, problem: Problem) -> Answer:
 
 def queued(problem: Problem, resolved: Problem) -> Answer:
     """Variants are found by content, so a problem with models is known before they are made."""
-    id = (problem if _has_models(problem) else resolved).but(time_limit_s=1).digest()
+    id = (problem if problem.application.has_models else resolved).but(time_limit_s=1).digest()
     return Answer(id=id, status="queued", fallbacks=FallbackProgress(total=len(foreseen(problem))))
 
 
 def add(store: Store, submitted: Problem, answer: Answer, resolved: Problem | None) -> None:
-    if store.mappings.add(submitted, answer, resolved) and resolved and _has_models(submitted):
+    if store.mappings.add(submitted, answer, resolved) and resolved and submitted.application.has_models:
         store.mappings.put_resolved(answer.id, resolved, stored_variants(resolved))
-
-
-def _has_models(problem: Problem) -> bool:
-    return any(network.models for network in problem.application.networks)
 
 
 def _renewed(store: Store, stored: Answer, submitted: Problem) -> Answer:

@@ -29,8 +29,9 @@ def resolve(problem: Problem, store: Store, progress: Progress | None = None) ->
 
     The result's `timings` are those of the user's figures that no variant can use.
     """
-    has_models = any(network.models for network in problem.application.networks)
-    resolved = _with_models_resolved(problem, store, progress) if has_models else with_latencies(problem)
+    resolved = (
+        _with_models_resolved(problem, store, progress) if problem.application.has_models else with_latencies(problem)
+    )
     return resolved.but(timings=_unused_timings(problem, resolved))
 
 

@@ -10,7 +10,7 @@ from ..rules.placement import exceeds, holdings
 from ..rules.totals import against_limits, run_energy_mj, totals
 from ..rules.transfers import channels, check_bandwidth
 from ..schemas import Condition, Fallback, Problem, Total
-from ..schemas.conditions import FIGURES, conceding, running_weights
+from ..schemas.conditions import FIGURES, conceding, fallback_weights
 from ..schemas.units import US_PER_MS
 from .timetable import Timetable
 
@@ -84,7 +84,7 @@ class Repertoire:
 
     def __init__(self, problem: Problem, plans: Iterable[Fallback] = ()) -> None:
         self._problem, self._fits = problem, dict[int, Fit]()
-        self._weights = running_weights(problem) if problem.survive else problem.weights
+        self._weights = fallback_weights(problem)
         self.plans: list[Fallback] = []
         self.floors: list[float] = []
         """Each one's objective as planned. Less speed or bandwidth than was planned for can only raise it."""
@@ -101,7 +101,7 @@ class Repertoire:
         return self._fits[number]
 
     def objective(self, totals: Totals) -> float:
-        """What fallbacks minimise. With `survive` that leaves out the hardware, which is paid for by now."""
+        """What fallbacks minimise."""
         return sum(weight * totals.get(total, 0) for total, weight in self._weights.items())
 
     def cheapest(self, numbers: Iterable[int], condition: Condition) -> tuple[int | None, float]:

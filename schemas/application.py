@@ -171,6 +171,10 @@ class Application(Document):
     def periodic(self) -> bool:
         return any(sensor.rate_hz for sensor in self.sensors)
 
+    @property
+    def has_models(self) -> bool:
+        return any(network.models for network in self.networks)
+
     def upstream(self, networks: Iterable[str]) -> set[str]:
         """These networks, and the sensors and networks whose outputs reach them."""
         inputs = {network.id: [given.source for given in network.inputs] for network in self.networks}

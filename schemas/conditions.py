@@ -78,6 +78,17 @@ def running_weights(problem: Problem) -> dict[Total, float]:
     return weights or {"power_w" if problem.application.periodic else "latency_ms": 1.0}
 
 
+def fallback_weights(problem: Problem) -> dict[Total, float]:
+    """What its fallbacks minimise. With `survive` that leaves out the hardware, which is paid for by then."""
+    return running_weights(problem) if problem.survive else problem.weights
+
+
+def paid_for(problem: Problem) -> Problem:
+    """The problem once its hardware is chosen: no spares to find, and no weight or limit on what is carried."""
+    limits = {total: limit for total, limit in problem.limits.items() if total not in CARRIED_TOTALS}
+    return problem.but(survive=0, limits=limits, objective=running_weights(problem))
+
+
 def carrying(problem: Problem, parts: Collection[str]) -> Problem:
     """The problem with these parts on board: they use up its limits whether or not they are in use, or alive."""
     added = [part for name, part in problem.hardware.parts().items() if name in parts and name not in problem.owned]

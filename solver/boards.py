@@ -31,6 +31,9 @@ class Capacity(NamedTuple):
     def demand(self, variant: Variant) -> float:
         return variant.resources.get(self.resource, 0) if self.resource else getattr(variant, self.field)
 
+    def share(self, variant: Variant) -> float:
+        return self.demand(variant) / (self.available or 1)
+
 
 class Boards:
     """Which parts are on which boards, however deeply nested."""

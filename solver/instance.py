@@ -43,6 +43,10 @@ class Stream:
         """By reader, how many frames it needs in a period."""
         return {reader: len({need.frame for need in needs}) for reader, needs in self.needs.items()}
 
+    def opens(self, reader: str) -> bool:
+        """Whether frame 0 of that reader waits for frame 0 of this."""
+        return Need(0, 0, 0) in self.needs[reader][:2]
+
 
 class Instance:
     """Everything about a problem that no choice changes."""

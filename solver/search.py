@@ -54,11 +54,11 @@ def solve(
 
 def _search(ledger: Ledger, workers: int) -> None:
     """This thread proves, and improves whenever a proof stalls. Any other workers only improve."""
-    Improver(ledger, seed=0).begin()
-    if ledger.over():
-        return
     anneal, done = annealing(ledger), threading.Event()
     improver = Improver(ledger, 0, anneal)
+    improver.begin()
+    if ledger.over():
+        return
 
     def help_out(seed: int) -> None:
         if not done.wait(HEAD_START_S):

@@ -1,7 +1,7 @@
 """What the views need beside a problem and its mappings, so that no rule is written again in JavaScript."""
 
 from ...schemas import Document, Mapping, Problem, Total
-from ...schemas.conditions import running_weights
+from ...schemas.conditions import fallback_weights
 from ...schemas.unknowns import unknown_figures
 from .drawing import Drawing, draw
 
@@ -24,7 +24,7 @@ def backdrop_of(problem: Problem, mapping: Mapping) -> Backdrop:
     return Backdrop(
         drawing=draw(problem, mapping),
         weights=problem.weights,
-        fallback_weights=running_weights(problem) if problem.survive else problem.weights,
+        fallback_weights=fallback_weights(problem),
         lost_with={part: hardware.lost_with([part]) for part in hardware.parts()},
         unknown={total: {figure.partition(" of ")[2] for figure in figures} for total, figures in unknown.items()},
     )

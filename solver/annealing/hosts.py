@@ -26,6 +26,7 @@ class HostChoice:
     def __init__(self, ledger: Ledger, choices: dict[str, list[Option]], headroom: float, random: Random) -> None:
         self.ledger, self.instance, self.choices = ledger, ledger.instance, choices
         instance, self.program = self.instance, Linear()
+        self._fed = {name: list(self._fed_bytes(name)) for name in choices}
         prices = {part: price * random.gauss(1, NOISE) for part, price in instance.prices.items()}
         self.used = {part: self.program.variable(price) for part, price in prices.items()}
         self.chosen = {option: self.program.variable(cost) for option, cost in self._costs()}
@@ -65,10 +66,9 @@ class HostChoice:
         for name, options in self.choices.items():
             between = [s for s in instance.inputs[name] + instance.outputs[name] if s.source in instance.tasks]
             sent_bytes = SENT_SHARE * sum(s.size_bytes for s in between) * len(instance.tasks[name].frames)
-            fed = list(self._fed_bytes(name))
             for option in options:
                 host = option.processor
-                feeding = sum([per_byte[start].get(host, 0) * size_bytes for start, size_bytes in fed])
+                feeding = sum([per_byte[start].get(host, 0) * size_bytes for start, size_bytes in self._fed[name]])
                 yield option, option.price + sent_bytes * typical[host] + feeding
 
     def _fed_bytes(self, task: str) -> Iterator[tuple[str, float]]:
@@ -93,8 +93,7 @@ class HostChoice:
             self._fit(loads[room], part, headroom)
 
     def _fit_feeds(self) -> None:
-        instance, feeding = self.instance, defaultdict(list)
-        fed = {name: list(self._fed_bytes(name)) for name in self.choices}
+        instance, fed, feeding = self.instance, self._fed, defaultdict(list)
         for option, flag in self.chosen.items():
             feeding[option.processor] += [(flag, size) for start, size in fed[option.task] if start != option.processor]
         for host, sizes_bytes in feeding.items():

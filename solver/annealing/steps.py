@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
-from ..heuristics.timelines import Traffic, first_opening_us
+from ..heuristics.timelines import Traffic, book_first_opening
 from ..options import Option
 from ..plan import Draft, Job, Leg
 from ..routes import Channel, Route
@@ -98,7 +98,4 @@ class Links:
         """At the first time that its route has room, if there is one."""
         route, traffic = send.route, self._traffic
         loads = [traffic.get(c) or traffic.setdefault(c, Traffic(self._period_us, c.mbps)) for c in route.channels]
-        if (start_us := first_opening_us(loads, ready_us, send.flow_us, route.mbps)) is not None:
-            for load in loads:
-                load.book(start_us, send.flow_us, route.mbps)
-        return start_us
+        return book_first_opening(loads, ready_us, send.flow_us, route.mbps)

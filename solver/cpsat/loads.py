@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
-from ..instance import Need
 from ..routes import Channel
 from ..space import Times
 from .assignment import Assignment
@@ -73,7 +72,7 @@ def bound_latency_by_links(assignment: Assignment, ticks: int) -> None:
     """The latency covers what each link carries for the first frames."""
     traffic: dict[Channel, list[tuple[int, int]]] = defaultdict(list)
     for stream, readers, frames, moves in assignment.routing.trips:
-        if 0 in frames and all(Need(0, 0, 0) in stream.needs[reader][:2] for reader in readers):
+        if 0 in frames and all(map(stream.opens, readers)):
             for route, flag in moves.items():
                 if route.delay_us(stream.size_bytes) > assignment.space.longest_us:
                     assignment.program.clause(~flag)

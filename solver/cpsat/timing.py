@@ -113,7 +113,7 @@ class Timing:
         """Those between frames that are scheduled."""
         if self.period_us or not self.instance.period_us:
             return stream.needs[reader]
-        return [Need(0, 0, 0)] if self.frames[reader] and Need(0, 0, 0) in stream.needs[reader][:2] else []
+        return [Need(0, 0, 0)] if self.frames[reader] and stream.opens(reader) else []
 
     def _latest_ends_us(self) -> dict[Job, int]:
         """A frame ends in time for its own allowance, and for the frames that read it."""

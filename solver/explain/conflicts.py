@@ -7,10 +7,9 @@ from threading import Event
 
 from ...rules import Layout
 from ...schemas import Hardware, Network, Problem
-from ...schemas.conditions import owned_for_nothing, running_weights
+from ...schemas.conditions import owned_for_nothing, paid_for
 from ...schemas.explanations import Conflict, Fix, Reason
 from ...schemas.hardware import PART_GROUPS
-from ...schemas.problem import CARRIED_TOTALS
 from .. import phrases
 from ..bisection import greatest
 from ..resilience.endurance import Endurance
@@ -102,10 +101,7 @@ class Diagnosis:
         """If `survive` is blamed, the failures that no design survives, whatever it may weigh and cost."""
         if not any(requirement.path == SURVIVE for requirement in self._blamed):
             return []
-        problem = self._problem
-        limits = {total: limit for total, limit in problem.limits.items() if total not in CARRIED_TOTALS}
-        failed = problem.but(survive=0, pinned={}, limits=limits, objective=running_weights(problem))
-        return Endurance(failed, problem.survive, self._trials).weak_points()
+        return Endurance(paid_for(self._problem).but(pinned={}), self._problem.survive, self._trials).weak_points()
 
     def _weak_parts(self) -> list[str]:
         """Parts such that a design is found once they cannot fail."""

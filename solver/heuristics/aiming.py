@@ -115,7 +115,7 @@ class AimingScheduler(ListScheduler):
 
 def _needs(space: Space, option: Option) -> Amounts:
     capacities = space.instance.capacities[option.processor]
-    shares = ((capacity, capacity.demand(option.variant) / (capacity.available or 1)) for capacity in capacities)
+    shares = ((capacity, capacity.share(option.variant)) for capacity in capacities)
     return [(option.processor, option.hold_us), *shares]
 
 

@@ -9,7 +9,7 @@ from ..options import Option
 from ..plan import Draft, Leg
 from ..routes import Route
 from ..space import Space
-from .timelines import Traffic, first_opening_us
+from .timelines import Traffic, book_first_opening, first_opening_us
 from .timetable import Booking, Timetable
 
 
@@ -175,11 +175,9 @@ class ListScheduler:
         flow_us = route.flow_us(size_bytes) if route.channels and new else 0
         loads = self._loads(booking, route) if flow_us else []
         for frame in new:
-            if (at_us := first_opening_us(loads, made_us[frame], flow_us, route.mbps)) is None:
+            if (at_us := book_first_opening(loads, made_us[frame], flow_us, route.mbps)) is None:
                 return None
             sends_us[frame] = at_us
-            for load in loads:
-                load.book(at_us, flow_us, route.mbps)
         delay_us = route.delay_us(size_bytes)
         return {frame: sends_us[frame] + delay_us for frame in made_us}
 

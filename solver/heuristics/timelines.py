@@ -133,3 +133,10 @@ def first_opening_us(loads: list[Traffic], ready_us: int, flow_us: int, mbps: fl
                 return None
             at_us, settled = free_us, settled and (free_us == at_us or load is loads[0])
     return at_us
+
+
+def book_first_opening(loads: list[Traffic], ready_us: int, flow_us: int, mbps: float) -> int | None:
+    if (at_us := first_opening_us(loads, ready_us, flow_us, mbps)) is not None:
+        for load in loads:
+            load.book(at_us, flow_us, mbps)
+    return at_us

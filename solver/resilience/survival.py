@@ -12,7 +12,7 @@ from threading import Event
 from ...rules import Violation, check, totals_of
 from ...rules.checker import OPTIMALITY_GAP
 from ...schemas import Board, Mapping, Problem
-from ...schemas.conditions import confined, running_weights
+from ...schemas.conditions import confined, paid_for
 from ...schemas.problem import CARRIED_TOTALS
 from ..bisection import greatest
 from ..trials import Trials
@@ -187,8 +187,7 @@ def _by_home_modes(problem: Problem) -> Iterator[tuple[Problem, Problem]]:
         slow = [(board.but(modes=[m]), board.but(modes=[m, *quick])) for m in board.modes if m not in quick]
         return [(board.but(modes=quick), board.but(modes=quick))] * bool(quick or not slow) + slow
 
-    limits = {total: limit for total, limit in problem.limits.items() if total not in CARRIED_TOTALS}
-    free = problem.but(survive=0, limits=limits, objective=running_weights(problem))
+    free = paid_for(problem)
     for boards in product(*map(homes, problem.hardware.boards)):
         healthy, failed = (problem.hardware.but(boards=[pair[side] for pair in boards]) for side in (0, 1))
         yield free.but(hardware=healthy), free.but(hardware=failed, pinned={})

@@ -1,8 +1,9 @@
 """Nothing that was acknowledged is lost, whatever dies."""
 
 import signal
+import sqlite3
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack, closing, nullcontext
 
 import psutil
 import pytest
@@ -22,6 +23,15 @@ def s3():
         yield
 
 
+def freeze_between_writes(process, folder):
+    """Frozen in the middle of a write, it would keep SQLite's lock from those who are to take its job."""
+    with ExitStack() as stack:
+        for name in ("fatbit.sqlite", "fatbit.sqlite.queues"):
+            stack.enter_context(closing(sqlite3.connect(folder / name, timeout=60))).execute("BEGIN IMMEDIATE")
+        process.send_signal(signal.SIGSTOP)
+        eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+
+
 def test_a_job_moves_on_from_a_hung_worker_and_outlives_every_process(tmp_path):
     folder, quick = tmp_path / "data", {"heartbeat_s": 0.2}
     with (
@@ -36,7 +46,7 @@ def test_a_job_moves_on_from_a_hung_worker_and_outlives_every_process(tmp_path):
             return api.http.get(f"/v1/jobs/{answer['job']}").json()
 
         eventually(lambda: job()["message"])
-        hung.process.send_signal(signal.SIGSTOP)
+        freeze_between_writes(hung.process, folder)
         eventually(lambda: job()["status"] == "queued")
         hung.process.send_signal(signal.SIGCONT)
         eventually(lambda: job()["status"] == "running")
